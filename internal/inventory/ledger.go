@@ -1,0 +1,78 @@
+package inventory
+
+import (
+	"net/netip"
+	"time"
+)
+
+// LedgerVersion is the format that this release writes.
+const LedgerVersion = 1
+
+// Ledger is what neither the cloud nor the cluster remembers. Losing it is safe.
+type Ledger struct {
+	Version  int       `json:"version"`
+	Intents  []Intent  `json:"intents,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
+	// Parked addresses stay detached until someone asks for them.
+	Parked []netip.Addr `json:"parked,omitempty"`
+	// Holders has the server that last held each pool address as a node of this
+	// cluster, so that a server which outlives its Node still counts as ours.
+	Holders map[netip.Addr]ServerID `json:"holders,omitempty"`
+	// Displaced has the reserved addresses that were taken off a server, to put back on release.
+	Displaced map[netip.Addr]ServerID `json:"displaced,omitempty"`
+	// Private has the addresses whose holder had no public IP before, and so gets none after.
+	Private map[netip.Addr]ServerID `json:"private,omitempty"`
+	// Lacking has the time since which "pool/node" has had none of the pool's pods.
+	Lacking map[string]time.Time `json:"lacking,omitempty"`
+	Rules   []OwnedRule          `json:"rules,omitempty"`
+}
+
+// Intent is a change that was begun and is not known to have ended.
+type Intent struct {
+	ID      string    `json:"id"`
+	Started time.Time `json:"started"`
+	Pool    string    `json:"pool,omitempty"`
+	// Operation is "attach", "move" or "detach".
+	Operation string     `json:"operation"`
+	Address   netip.Addr `json:"address"`
+	To        Party      `json:"to,omitzero"`
+	From      Party      `json:"from,omitzero"`
+	// Displace is the public IP that the address replaces on To.
+	Displace netip.Addr `json:"displace,omitzero"`
+	// Running is set in memory while this process is still at work on it.
+	Running bool `json:"-"`
+}
+
+// Party is a server that an intent touches.
+type Party struct {
+	Node        string   `json:"node,omitempty"`
+	NodeUID     string   `json:"nodeUID,omitempty"`
+	Server      ServerID `json:"server,omitempty"`
+	Incarnation string   `json:"incarnation,omitempty"`
+	// Online is set when the server must end up with a public IP.
+	Online bool `json:"online,omitempty"`
+}
+
+// Failure is a change that went wrong, kept so that it does not repeat.
+type Failure struct {
+	Pool    string     `json:"pool,omitempty"`
+	Node    string     `json:"node"`
+	Address netip.Addr `json:"address"`
+	Time    time.Time  `json:"time"`
+	Error   string     `json:"error"`
+	// Count is how often in a row it happened.
+	Count int `json:"count"`
+	// Until holds the node and the address back. It is zero for a failure that
+	// cut nothing off, which only sends the node to the back of the queue.
+	Until time.Time `json:"until,omitzero"`
+	// Unsupported blames the node alone: the cloud will not put any address on it.
+	Unsupported bool `json:"unsupported,omitempty"`
+	// Isolated is set once a later swap in the pool has worked.
+	Isolated bool `json:"isolated,omitempty"`
+}
+
+// OwnedRule is an allow-list rule that ipctl added or adopted, and so may remove.
+type OwnedRule struct {
+	List    AllowListRef `json:"list"`
+	Traffic Traffic      `json:"traffic"`
+}
