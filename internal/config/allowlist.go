@@ -1,0 +1,44 @@
+package config
+
+import "github.com/ipctl/ipctl/internal/inventory"
+
+func allowListKeys() []string {
+	return []string{"kind", "id", "nodes", "privateIPs", "nodePorts", "adopt"}
+}
+
+func (d *decoder) allowLists(v value) []inventory.AllowListRule {
+	var rules []inventory.AllowListRule
+	lines := map[inventory.AllowListRef]int{}
+	for _, o := range d.objects(v, allowListKeys()) {
+		rule := d.allowList(o)
+		if first, twice := lines[rule.Ref]; twice {
+			d.fail(o.value, "%s is also listed on line %d; give it one entry, with a selector that covers all its nodes", rule.Ref, first)
+		} else if rule.Ref.Kind != "" && rule.Ref.ID != "" {
+			lines[rule.Ref] = o.node.Line
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+func (d *decoder) allowList(o object) inventory.AllowListRule {
+	kind := choice(d, d.require(o, "kind", "kind: database"), "", inventory.AllowDatabase, inventory.AllowRedis, inventory.AllowSecurityGroup)
+	groupOnly := func(key string) bool {
+		on := d.boolean(o.get(key))
+		if on && kind != "" && kind != inventory.AllowSecurityGroup {
+			d.fail(o.get(key), "applies only to kind security-group, and this is %s", kind)
+		}
+		return on
+	}
+	nodes := o.get("nodes")
+	if nodes.node != nil && nodes.empty() {
+		d.fail(nodes, "the selector is empty; use '*' to select every node")
+	}
+	return inventory.AllowListRule{
+		Ref:        inventory.AllowListRef{Kind: kind, ID: d.text(d.require(o, "id", "id: fr-par/UUID"))},
+		Nodes:      d.labelSelector(nodes),
+		PrivateIPs: groupOnly("privateIPs"),
+		NodePorts:  groupOnly("nodePorts"),
+		Adopt:      d.boolean(o.get("adopt")),
+	}
+}

@@ -1,0 +1,78 @@
+// Package config turns a file, IPCTL_* variables and flags into a checked policy.
+package config
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+// Config is what the user asked for, checked and with its defaults filled in.
+type Config struct {
+	// Source names the file that was read; it is empty if there was none.
+	Source   string
+	Provider string
+	// Context is the only kubeconfig context to act on. It is a guard, so only the file sets it.
+	Context string
+	Scope   provider.Scope
+	Policy  inventory.Policy
+	// SelectorMissing is set when the pool came from flags without -l, and so selects every node.
+	SelectorMissing bool
+}
+
+// Load reads the file and lays IPCTL_* variables and then flags over it. file
+// and flags may be nil, and flags may lack any flag. The error has one line for
+// each problem found.
+func Load(file *File, flags *pflag.FlagSet) (Config, error) {
+	var c Config
+	d := &decoder{}
+	if file != nil {
+		c.Source = file.Name
+		if doc, err := parse(file); err != nil {
+			d.problems = append(d.problems, *err)
+		} else {
+			d.file = doc.name
+			d.config(value{node: doc.root}, &c)
+		}
+	}
+	if err := d.override(flags, &c); err != nil {
+		return Config{}, err
+	}
+	if err := d.err(); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+func topKeys() []string {
+	return []string{"provider", "context", "scope", "pools", "allowLists", "podCIDRs", "$schema"}
+}
+func scopeKeys() []string   { return []string{"project", "regions", "compartment"} }
+func podCIDRKeys() []string { return []string{"enabled", "serviceCIDRs"} }
+
+func (d *decoder) config(v value, c *Config) {
+	top := d.object(v, topKeys())
+	c.Provider = d.text(top.get("provider"))
+	c.Context = d.text(top.get("context"))
+
+	scope := d.object(top.get("scope"), scopeKeys())
+	c.Scope = provider.Scope{
+		Project:     d.text(scope.get("project")),
+		Regions:     d.texts(scope.get("regions")),
+		Compartment: d.text(scope.get("compartment")),
+	}
+	c.Policy = inventory.Policy{
+		Pools:      d.pools(top.get("pools")),
+		AllowLists: d.allowLists(top.get("allowLists")),
+		PodCIDRs:   d.podCIDRs(top.get("podCIDRs")),
+	}
+}
+
+func (d *decoder) podCIDRs(v value) inventory.PodCIDRPolicy {
+	if v.scalar() {
+		return inventory.PodCIDRPolicy{Enabled: d.boolean(v)}
+	}
+	o := d.object(v, podCIDRKeys())
+	return inventory.PodCIDRPolicy{Enabled: d.boolean(o.get("enabled")), ServiceCIDRs: d.prefixes(o.get("serviceCIDRs"))}
+}
