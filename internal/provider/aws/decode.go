@@ -1,0 +1,146 @@
+package aws
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+// savedInstance is the part of an instance that ipctl reads. It has no timestamps,
+// whose format depends on the CLI's version and settings.
+type savedInstance struct {
+	InstanceID, PrivateIPAddress, PublicIPAddress *string
+
+	Placement         *types.Placement
+	State             *struct{ Name types.InstanceStateName }
+	Tags              []types.Tag
+	NetworkInterfaces []struct {
+		NetworkInterfaceID, PrivateIPAddress *string
+
+		Association        *types.InstanceNetworkInterfaceAssociation
+		PrivateIPAddresses []types.InstancePrivateIpAddress
+		Attachment         *struct{ DeviceIndex, NetworkCardIndex *int32 }
+	}
+}
+
+type savedReservation struct{ Instances []savedInstance }
+
+// Decode reads what describe-addresses and describe-instances print: whole, or cut
+// down with --query to a list or a single object.
+func (Driver) Decode(e provider.Export) (decoded provider.Decoded, err error) {
+	switch {
+	case e.Has("Addresses"):
+		var doc struct{ Addresses []types.Address }
+		err = json.Unmarshal(e.JSON, &doc)
+		decoded = decodeAddresses(doc.Addresses, true)
+	case e.Has("Reservations"):
+		var doc struct {
+			Reservations []savedReservation
+			NextToken    string
+		}
+		err = json.Unmarshal(e.JSON, &doc)
+		decoded = decodeInstances(flatten(doc.Reservations), true)
+		decoded.Page = &provider.Page{More: doc.NextToken != ""}
+	case e.Has("ReservationId", "Instances"):
+		var list []savedReservation
+		list, err = oneOrMany[savedReservation](e.JSON)
+		decoded = decodeInstances(flatten(list), isArray(e.JSON))
+	case e.Has("AllocationId", "Domain"), e.Has("AllocationId", "PublicIp"):
+		var list []types.Address
+		list, err = oneOrMany[types.Address](e.JSON)
+		decoded = decodeAddresses(list, isArray(e.JSON))
+	case e.Has("InstanceId", "Placement"):
+		var list []savedInstance
+		list, err = oneOrMany[savedInstance](e.JSON)
+		decoded = decodeInstances(list, isArray(e.JSON))
+	default:
+		return provider.Decoded{}, provider.ErrForeign
+	}
+	if err != nil {
+		return provider.Decoded{}, fmt.Errorf("reading the output of aws ec2: %w", err)
+	}
+	return decoded, nil
+}
+
+func isArray(doc []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(doc), []byte("[")) }
+
+func oneOrMany[T any](doc []byte) (list []T, err error) {
+	if isArray(doc) {
+		err = json.Unmarshal(doc, &list)
+		return list, err
+	}
+	list = make([]T, 1)
+	return list, json.Unmarshal(doc, &list[0])
+}
+
+func flatten(reservations []savedReservation) (list []savedInstance) {
+	for _, r := range reservations {
+		list = append(list, r.Instances...)
+	}
+	return list
+}
+
+func decodeAddresses(list []types.Address, whole bool) (d provider.Decoded) {
+	if whole {
+		d.Covers = []inventory.Subject{inventory.SubjectAddresses, inventory.SubjectLookAlikes}
+	}
+	var unknown primaries
+	for i := range list {
+		if a := toAddress(&list[i], "", &unknown); a.IP.IsValid() {
+			d.Addresses = append(d.Addresses, a)
+		} else {
+			d.Gaps = hidden(inventory.SubjectAddresses, "an Elastic IP in the file is redacted or has no address")
+		}
+	}
+	return d
+}
+
+func decodeInstances(list []savedInstance, whole bool) (d provider.Decoded) {
+	if whole {
+		d.Covers = []inventory.Subject{inventory.SubjectServers}
+	}
+	for _, saved := range list {
+		raw := saved.toSDK()
+		if gone(raw) {
+			continue
+		}
+		i := toInstance(raw)
+		if i.ID == "" || publicText(raw) != "" && len(i.Public) == 0 || sdk.ToString(raw.PrivateIpAddress) != "" && len(i.Private) == 0 {
+			d.Gaps = hidden(inventory.SubjectServers, "an instance in the file has a redacted IP or no ID")
+		}
+		if i.ID != "" {
+			d.Servers = append(d.Servers, i.Server)
+		}
+	}
+	return d
+}
+
+func hidden(subject inventory.Subject, reason string) inventory.Gaps {
+	return inventory.Gaps{{Subject: subject, Reason: reason, Fix: Driver{}.ExportCommand(subject)}}
+}
+
+func (s *savedInstance) toSDK() *types.Instance {
+	raw := &types.Instance{
+		InstanceId: s.InstanceID, PrivateIpAddress: s.PrivateIPAddress, PublicIpAddress: s.PublicIPAddress, Placement: s.Placement, Tags: s.Tags,
+	}
+	if s.State != nil {
+		raw.State = &types.InstanceState{Name: s.State.Name}
+	}
+	for _, saved := range s.NetworkInterfaces {
+		nic := types.InstanceNetworkInterface{
+			NetworkInterfaceId: saved.NetworkInterfaceID, PrivateIpAddress: saved.PrivateIPAddress,
+			Association: saved.Association, PrivateIpAddresses: saved.PrivateIPAddresses,
+		}
+		if at := saved.Attachment; at != nil {
+			nic.Attachment = &types.InstanceNetworkInterfaceAttachment{DeviceIndex: at.DeviceIndex, NetworkCardIndex: at.NetworkCardIndex}
+		}
+		raw.NetworkInterfaces = append(raw.NetworkInterfaces, nic)
+	}
+	return raw
+}
