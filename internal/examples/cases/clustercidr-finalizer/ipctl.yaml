@@ -1,0 +1,2 @@
+podCIDRs:
+  enabled: true

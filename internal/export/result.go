@@ -1,0 +1,102 @@
+package export
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+func (c *collector) result() Result {
+	r := Result{Inventory: inventory.Inventory{Time: c.Now}, Others: c.others}
+	if c.snapshot != nil {
+		r.Inventory, r.Policy = c.snapshot.Inventory, &c.snapshot.Policy
+	}
+	inv := &r.Inventory
+	inv.Offline = true
+	if c.snapshot != nil && len(c.listings) == 0 && len(c.lists) == 0 {
+		return r // untouched, so that it replays exactly
+	}
+	c.fillCluster(&inv.Cluster)
+	c.fillCloud(inv)
+	c.addGaps(inv)
+	if c.listings[inventory.SubjectPods] != nil && c.sawEveryPod() {
+		inventory.MarkDrained(inv.Cluster.Nodes, inv.Cluster.Pods)
+	}
+	return r
+}
+
+// stillOpen drops those gaps of a snapshot that the other files close.
+func (c *collector) stillOpen(gaps inventory.Gaps) inventory.Gaps {
+	return slices.DeleteFunc(gaps, func(g inventory.Gap) bool { return c.listings[g.Subject] != nil && g.Zone == "" })
+}
+
+// fillCluster adds the files' facts to what a snapshot, if any, put in cluster.
+func (c *collector) fillCluster(cluster *inventory.Cluster) {
+	for _, n := range cluster.Nodes {
+		c.nodes.put(n.Name, n, func(file, saved inventory.Node) inventory.Node { return mergeNodes(saved, file) })
+	}
+	for _, p := range cluster.Pods {
+		c.pods.put([2]string{p.Namespace, p.Name}, podRecord{Pod: p}, earlier)
+	}
+	for _, p := range cluster.NodePorts {
+		c.nodePorts.put(p, p, earlier)
+	}
+	for _, r := range cluster.Ranges {
+		c.ranges.put(r.Name, r, earlier)
+	}
+	for _, block := range cluster.ServiceCIDRs {
+		c.serviceCIDRs.put(block, block, earlier)
+	}
+	cluster.Nodes, cluster.Pods, cluster.NodePorts = c.nodes.values, c.finishedPods(), c.nodePorts.values
+	cluster.Ranges, cluster.ServiceCIDRs = c.ranges.values, c.serviceCIDRs.values
+	cluster.Gaps = append(c.stillOpen(cluster.Gaps), c.clusterGaps...)
+	if c.ledger != nil {
+		cluster.Ledger = *c.ledger
+	}
+}
+
+// finishedPods adds what a table shows only indirectly: a pod with its node's IP is on the host network.
+func (c *collector) finishedPods() []inventory.Pod {
+	var pods []inventory.Pod
+	for _, p := range c.pods.values {
+		if i, ok := c.nodes.index[p.Node]; ok && p.ip != (netip.Addr{}) {
+			p.HostNetwork = slices.Contains(c.nodes.values[i].IPs(), p.ip)
+		}
+		pods = append(pods, p.Pod)
+	}
+	return pods
+}
+
+// sawEveryPod reports whether a node without a pod in the files can be taken to have none.
+func (c *collector) sawEveryPod() bool {
+	return c.listings[inventory.SubjectPods].shortfall(inventory.SubjectPods) == "" &&
+		!slices.ContainsFunc(c.pods.values, func(p podRecord) bool { return p.partial && (p.Namespace == "" || p.Node == "") })
+}
+
+func (c *collector) fillCloud(inv *inventory.Inventory) {
+	cloud := &inv.Cloud
+	saved := cloudList{Decoded: provider.Decoded{Addresses: cloud.Addresses, Servers: cloud.Servers, Gaps: c.stillOpen(cloud.Gaps)}}
+	merged := mergeCloud(append([]cloudList{saved}, c.lists...))
+	cloud.Addresses, cloud.Servers, cloud.Gaps = merged.Addresses, merged.Servers, merged.Gaps
+	linkHolders(cloud)
+	if c.provider == "" {
+		c.provider = c.locate(inv.Cluster.Nodes)
+	}
+	cloud.Provider = c.provider
+}
+
+// locate names the one cloud that the nodes' providerIDs point to.
+func (c *collector) locate(nodes []inventory.Node) string {
+	name := ""
+	for _, d := range c.Drivers {
+		if slices.ContainsFunc(nodes, func(n inventory.Node) bool { _, ok := d.Locate(&n); return ok }) {
+			if name != "" {
+				return ""
+			}
+			name = d.Name()
+		}
+	}
+	return name
+}
