@@ -45,6 +45,20 @@ func Load(file *File, flags *pflag.FlagSet) (Config, error) {
 	return c, nil
 }
 
+// Check reports what Load would refuse in a config that a program put together.
+func Check(c Config) error {
+	doc, bad := parse(&File{Data: Render(c, Notes{})})
+	if bad != nil {
+		return bad
+	}
+	d := &decoder{}
+	d.config(value{node: doc.root}, &Config{})
+	for i := range d.problems {
+		d.problems[i].line = 0 // nobody has seen these lines
+	}
+	return d.err()
+}
+
 func topKeys() []string {
 	return []string{"provider", "context", "scope", "pools", "allowLists", "podCIDRs", "$schema"}
 }

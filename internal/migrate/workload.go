@@ -1,0 +1,148 @@
+package migrate
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// workload is what runs a tool. Its own types read less, and more leniently, than client-go's.
+type workload struct {
+	tool Tool
+	// kind and name are those of the controller, also when only its pod was seen.
+	kind, name, namespace string
+	// fromPod is set when that is so.
+	fromPod   bool
+	running   bool
+	podLabels map[string]scalar
+	pod       podSpec
+	container container
+}
+
+type podSpec struct {
+	placement
+	Containers []container
+	Volumes    []struct {
+		Name      string
+		ConfigMap *reference
+		Secret    *struct{ SecretName string }
+	}
+}
+
+type placement struct {
+	NodeSelector map[string]scalar
+	Affinity     struct{ NodeAffinity *corev1.NodeAffinity }
+	Tolerations  []struct{ Key, Operator, Effect string }
+}
+
+type container struct {
+	Image         string
+	Command, Args []scalar
+	Env           []envVar
+	EnvFrom       []struct {
+		Prefix                  string
+		ConfigMapRef, SecretRef *reference
+	}
+	VolumeMounts []struct{ Name, MountPath string }
+}
+
+type envVar struct {
+	Name      string
+	Value     scalar
+	ValueFrom *struct {
+		ConfigMapKeyRef, SecretKeyRef *reference
+		FieldRef                      *struct{ FieldPath string }
+	}
+}
+
+type reference struct {
+	Name, Key string
+	Optional  bool
+}
+
+type objectMeta struct {
+	Labels          map[string]scalar
+	OwnerReferences []struct{ Kind, Name string }
+}
+
+// readWorkload returns nil unless the object runs one of the tools.
+func readWorkload(d *document, data []byte) (*workload, error) {
+	var object struct {
+		Metadata objectMeta
+		Spec     struct {
+			podSpec
+			Replicas *int
+			Template struct {
+				Metadata objectMeta
+				Spec     podSpec
+			}
+		}
+		Status struct {
+			Phase                            corev1.PodPhase
+			Replicas, CurrentNumberScheduled int
+			DesiredNumberScheduled           *int
+		}
+	}
+	err := json.Unmarshal(data, &object) // a field of the wrong type leaves the others filled in
+	spec, status := object.Spec, object.Status
+	w := &workload{kind: d.kind, name: d.name, namespace: d.namespace, pod: spec.Template.Spec, podLabels: spec.Template.Metadata.Labels}
+	switch d.kind {
+	case "Pod":
+		w.pod, w.podLabels = spec.podSpec, object.Metadata.Labels
+		w.running = status.Phase != corev1.PodSucceeded && status.Phase != corev1.PodFailed
+		w.takeOwner(object.Metadata)
+	case "DaemonSet": // a manifest has no status, and is taken to be applied
+		w.running = status.DesiredNumberScheduled == nil || *status.DesiredNumberScheduled > 0 || status.CurrentNumberScheduled > 0
+	default:
+		w.running = spec.Replicas == nil || *spec.Replicas > 0 || status.Replicas > 0
+	}
+	at := slices.IndexFunc(w.pod.Containers, func(c container) bool { return IsImage(c.Image) })
+	if at < 0 {
+		return nil, err
+	}
+	w.container = w.pod.Containers[at]
+	w.tool = toolOfImage(w.container.Image)
+	return w, err
+}
+
+func (w *workload) takeOwner(meta objectMeta) {
+	if len(meta.OwnerReferences) == 0 {
+		return
+	}
+	w.kind, w.name, w.fromPod = meta.OwnerReferences[0].Kind, meta.OwnerReferences[0].Name, true
+	if name, ok := strings.CutSuffix(w.name, "-"+string(meta.Labels["pod-template-hash"])); ok && w.kind == "ReplicaSet" {
+		w.kind, w.name = "Deployment", name
+	}
+}
+
+// object is the workload as kubectl names it.
+func (w *workload) object() string { return strings.ToLower(w.kind) + "/" + w.name }
+
+// workloads lists each workload of the tool once, however many of its pods and copies were given.
+func (s *spec) workloads(docs []*document) []*document {
+	var found []*document
+	for _, d := range docs {
+		w := d.workload
+		if w == nil || w.tool != s.tool {
+			continue
+		}
+		at := slices.IndexFunc(found, func(seen *document) bool {
+			return seen.workload.object() == w.object() && sameNamespace(seen.namespace, d.namespace)
+		})
+		if at < 0 {
+			found = append(found, d)
+			continue
+		}
+		running := found[at].workload.running || w.running
+		if found[at].workload.fromPod && !w.fromPod {
+			found[at] = d
+		}
+		found[at].workload.running = running
+	}
+	return found
+}
+
+// sameNamespace lets a manifest that names no namespace go with any.
+func sameNamespace(a, b string) bool { return a == b || a == "" || b == "" }
