@@ -1,0 +1,181 @@
+package hetzner
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+// lists holds what the API or an export gave.
+type lists struct {
+	floating  []floatingIP
+	servers   []server
+	primaries []primaryIP
+	balancers []loadBalancer
+}
+
+// convert is the one conversion behind live reads and exports.
+func (l lists) convert() (d provider.Decoded) {
+	names := make(map[inventory.ServerID]string, len(l.servers))
+	for _, s := range l.servers {
+		names[s.id()] = s.Name
+	}
+	ips := make(map[id]netip.Addr, len(l.floating))
+	for _, f := range l.floating {
+		a, ok := f.convert()
+		if !ok {
+			unreadable(&d, inventory.SubjectAddresses, "a Floating IP")
+			continue
+		}
+		a.Holder.Name = cmp.Or(a.Holder.Name, names[a.Holder.Server])
+		d.Addresses, ips[f.ID] = append(d.Addresses, a), a.IP
+	}
+	for _, s := range l.servers {
+		converted, ok := s.convert(ips)
+		if !ok {
+			unreadable(&d, inventory.SubjectServers, "a server")
+		}
+		d.Servers = append(d.Servers, converted)
+	}
+	l.addLookAlikes(&d)
+	return d
+}
+
+func (l lists) addLookAlikes(d *provider.Decoded) {
+	// A Load Balancer's IP can be a Primary IP too. The former says more.
+	balanced := map[netip.Addr]bool{}
+	for _, b := range l.balancers {
+		addresses, ok := b.convert()
+		if !ok {
+			unreadable(d, inventory.SubjectLookAlikes, "a Load Balancer")
+		}
+		for _, a := range addresses {
+			first, _, _ := parseBlock(a.IP.String())
+			d.Addresses, balanced[first] = append(d.Addresses, a), true
+		}
+	}
+	for _, p := range l.primaries {
+		if a, ok := p.convert(); !ok {
+			unreadable(d, inventory.SubjectLookAlikes, "a Primary IP")
+		} else if !balanced[a.IP] {
+			d.Addresses = append(d.Addresses, a)
+		}
+	}
+}
+
+func unreadable(d *provider.Decoded, subject inventory.Subject, owner string) {
+	addGap(d, subject, "the address of "+owner+" is redacted or unreadable")
+}
+
+func addGap(d *provider.Decoded, subject inventory.Subject, reason string) {
+	if gap := (inventory.Gap{Subject: subject, Reason: reason, Fix: Driver{}.ExportCommand(subject)}); !slices.Contains(d.Gaps, gap) {
+		d.Gaps = append(d.Gaps, gap)
+	}
+}
+
+// identity is the ID, or else a stand-in, so that objects whose IDs were all
+// redacted alike stay apart.
+func (r record) identity(standIn string) string {
+	if _, ok := number(r.ID); ok {
+		return string(r.ID)
+	}
+	return cmp.Or(standIn, string(r.ID))
+}
+
+func (r *ipRecord) address(kind inventory.Kind, idPrefix string, at location) (inventory.Address, bool) {
+	ip, bits, ok := parseBlock(r.IP)
+	a := inventory.Address{
+		ID: inventory.AddressID(idPrefix + r.identity(ip.String())), IP: ip, Bits: bits, Name: r.Name, Kind: kind,
+		Zone: at.Name, Reach: at.reach(), Blocked: r.Blocked, Holder: inventory.Holder{Name: r.holderName},
+	}
+	if len(r.Labels) > 0 {
+		a.Tags = r.Labels
+	}
+	for _, p := range r.Pointers {
+		if of, err := netip.ParseAddr(p.IP); err == nil && of == host(ip) {
+			a.Reverse = p.Name
+		}
+	}
+	return a, ok
+}
+
+func (f *floatingIP) convert() (inventory.Address, bool) {
+	a, ok := f.address(inventory.KindReserved, "", f.Home)
+	a.Holder.Server = inventory.ServerID(f.Server)
+	return a, ok
+}
+
+func (p *primaryIP) convert() (inventory.Address, bool) {
+	a, ok := p.address(inventory.KindPrimary, "primary-ip/", p.where())
+	switch {
+	case p.Assignee == "":
+	case p.AssigneeType == "server":
+		a.Holder.Server = inventory.ServerID(p.Assignee)
+	default:
+		a.Holder.Name = fmt.Sprintf("%s %s", p.AssigneeType, p.Assignee)
+	}
+	return a, ok
+}
+
+func (b *loadBalancer) convert() (addresses []inventory.Address, readable bool) {
+	readable = true
+	for _, own := range []ownIP{b.Public.IPv4, b.Public.IPv6} {
+		ip, err := netip.ParseAddr(own.ip)
+		if err != nil {
+			readable = readable && absent(own.ip)
+			continue
+		}
+		addresses = append(addresses, inventory.Address{
+			ID: inventory.AddressID(fmt.Sprintf("load-balancer/%s/%s", b.identity(b.Name), inventory.FamilyOf(ip))),
+			IP: ip, Name: b.Name, Kind: inventory.KindLoadBalancer, Zone: b.where().Name, Reach: b.where().reach(),
+			Tags: b.Labels, Holder: inventory.Holder{Name: b.Name},
+		})
+	}
+	return addresses, readable
+}
+
+func (s *server) id() inventory.ServerID { return inventory.ServerID(s.identity(s.Name)) }
+
+// convert lists a Floating IP only if ips has it: the server's record gives just its ID.
+func (s *server) convert(ips map[id]netip.Addr) (out inventory.Server, readable bool) {
+	out = inventory.Server{
+		ID: s.id(), Name: s.Name, Zone: s.where().Name, Reach: s.where().reaches(),
+		Stopped: s.Status == "off" || s.Status == "stopping" || s.Status == "deleting",
+	}
+	v4 := addPrimary(&out, s.Public.IPv4, inventory.IPv4, "IPv4")
+	v6 := addPrimary(&out, s.Public.IPv6, inventory.IPv6, "IPv6")
+	readable = v4 && v6
+	for _, floating := range s.Public.Floating {
+		if ip, bits, ok := parseBlock(ips[floating].String()); ok {
+			out.Public = append(out.Public, inventory.PublicIP{IP: ip, Bits: bits, Address: inventory.AddressID(floating)})
+		}
+	}
+	for _, network := range s.Private {
+		for _, text := range append([]string{network.IP}, network.Aliases...) {
+			if ip, err := netip.ParseAddr(text); err == nil {
+				out.Private = append(out.Private, ip)
+			} else if !absent(text) {
+				readable = false
+			}
+		}
+	}
+	return out, readable
+}
+
+func addPrimary(s *inventory.Server, own ownIP, family inventory.Family, label string) (readable bool) {
+	if ip, bits, ok := parseBlock(own.ip); ok {
+		s.Public = append(s.Public, inventory.PublicIP{IP: host(ip), Bits: bits, Fixed: true})
+		return true
+	}
+	if own.told && absent(own.ip) {
+		if s.Refuses == nil {
+			s.Refuses = map[inventory.Family]string{}
+		}
+		s.Refuses[family] = fmt.Sprintf("it has no Primary %s, which a Floating %[1]s needs", label)
+	}
+	return absent(own.ip)
+}
