@@ -1,0 +1,197 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"sort"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+)
+
+// maxDrainLists is the number of cordoned nodes past which one list of all pods is cheaper than one for each.
+const maxDrainLists = 32
+
+// Needs says what to read besides the nodes and the ledger.
+type Needs struct {
+	AllPods bool
+	Pods    []inventory.PodSelector
+	// Drains and Heartbeats fill Node.Drained and Node.Heartbeat.
+	Drains, Heartbeats bool
+	NodePorts          bool
+	// Ranges reads the ClusterCIDRs, the service CIDRs and the signs of other allocators.
+	Ranges bool
+}
+
+// facts is what Client.Read fetches and a Cache holds.
+type facts struct {
+	nodes        result[inventory.Node]
+	pods         []result[inventory.Pod]
+	drained      result[string]
+	heartbeats   result[heartbeat]
+	nodePorts    result[[]inventory.NodePort]
+	ranges       result[inventory.Range]
+	serviceCIDRs result[[]netip.Prefix]
+	allocators   result[inventory.Allocator]
+	ledger       inventory.Ledger
+	ledgerErr    error
+	configErr    error
+	host         host
+}
+
+// Read fetches the cluster's facts in parallel. What cannot be read is a Gap.
+func (c *Client) Read(ctx context.Context, needs Needs) inventory.Cluster {
+	var (
+		f  facts
+		wg sync.WaitGroup
+	)
+	wg.Go(func() {
+		if f.nodes = nodeSource("").read(ctx, c); needs.Drains {
+			f.drained = c.readDrained(ctx, f.nodes.values)
+		}
+	})
+	wg.Go(func() { f.ledger, f.ledgerErr = c.Ledger(ctx) })
+	wg.Go(func() { f.host = c.readHost(ctx) })
+	pods := podSources(needs)
+	f.pods = make([]result[inventory.Pod], len(pods))
+	for i, s := range pods {
+		wg.Go(func() { f.pods[i] = s.read(ctx, c) })
+	}
+	if needs.Heartbeats {
+		wg.Go(func() { f.heartbeats = heartbeatSource().read(ctx, c) })
+	}
+	if needs.NodePorts {
+		wg.Go(func() { f.nodePorts = nodePortSource().read(ctx, c) })
+	}
+	if needs.Ranges {
+		wg.Go(func() { f.serviceCIDRs = serviceCIDRSource().read(ctx, c) })
+		wg.Go(func() {
+			if f.ranges = rangeSource().read(ctx, c); len(f.ranges.values) > 0 {
+				f.allocators = c.readAllocators(ctx)
+			}
+		})
+	}
+	wg.Wait()
+	return f.cluster(c.context)
+}
+
+// readDrained names the cordoned nodes that run nothing a drain would evict.
+func (c *Client) readDrained(ctx context.Context, nodes []inventory.Node) result[string] {
+	var cordoned []string
+	for i := range nodes {
+		if nodes[i].Cordoned {
+			cordoned = append(cordoned, nodes[i].Name)
+		}
+	}
+	scopes := cordoned
+	if len(cordoned) > maxDrainLists {
+		scopes = []string{""}
+	}
+	var group errgroup.Group
+	lists := make([]result[string], len(scopes))
+	for i, node := range scopes {
+		group.Go(func() error {
+			lists[i] = busySource(node).read(ctx, c)
+			return lists[i].err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return result[string]{err: err}
+	}
+	busy := map[string]bool{}
+	for _, list := range lists {
+		for _, node := range list.values {
+			busy[node] = true
+		}
+	}
+	return result[string]{values: slices.DeleteFunc(cordoned, func(node string) bool { return busy[node] })}
+}
+
+func (f *facts) cluster(context string) inventory.Cluster {
+	out := inventory.Cluster{
+		Context: context, Nodes: f.nodes.values, Pods: mergePods(f.pods), NodePorts: slices.Concat(f.nodePorts.values...),
+		Ranges: f.ranges.values, ServiceCIDRs: slices.Concat(f.serviceCIDRs.values...), Allocators: f.allocators.values,
+		Ledger: f.ledger, Self: f.host.self(f.nodes.values), Gaps: f.gaps(),
+	}
+	for _, name := range f.drained.values {
+		if n := findNode(out.Nodes, name); n != nil {
+			n.Drained = n.Cordoned
+		}
+	}
+	// Heartbeats that no longer arrive would make every node look dead.
+	if f.heartbeats.err == nil {
+		for _, beat := range f.heartbeats.values {
+			if n := findNode(out.Nodes, beat.node); n != nil {
+				n.Heartbeat = beat.at
+			}
+		}
+	}
+	return out
+}
+
+// findNode searches nodes that are sorted by name.
+func findNode(nodes []inventory.Node, name string) *inventory.Node {
+	i := sort.Search(len(nodes), func(i int) bool { return nodes[i].Name >= name })
+	if i == len(nodes) || nodes[i].Name != name {
+		return nil
+	}
+	return &nodes[i]
+}
+
+func mergePods(lists []result[inventory.Pod]) []inventory.Pod {
+	var pods []inventory.Pod
+	for _, list := range lists {
+		pods = append(pods, list.values...)
+	}
+	order := func(a, b inventory.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	}
+	slices.SortFunc(pods, order)
+	return slices.CompactFunc(pods, func(a, b inventory.Pod) bool { return order(a, b) == 0 })
+}
+
+func (f *facts) gaps() inventory.Gaps {
+	var g gapList
+	g.add(inventory.SubjectNodes, f.nodes.err)
+	for _, list := range f.pods {
+		g.add(inventory.SubjectPods, list.err)
+	}
+	g.add(inventory.SubjectPods, f.drained.err)
+	g.add(inventory.SubjectHeartbeats, f.heartbeats.err)
+	g.add(inventory.SubjectServices, f.nodePorts.err)
+	g.add(inventory.SubjectRanges, f.ranges.err)
+	g.add(inventory.SubjectServiceIPs, f.serviceCIDRs.err)
+	g.add(inventory.SubjectRivals, f.allocators.err)
+	g.add(inventory.SubjectLedger, f.ledgerErr)
+	g.add(SubjectConfig, f.configErr)
+	return g.gaps
+}
+
+type gapList struct {
+	gaps inventory.Gaps
+	// outage stands for every general failure: one outage shows as a reset here and a refusal there.
+	outage *Error
+}
+
+func (g *gapList) add(subject inventory.Subject, err error) {
+	if err == nil {
+		return
+	}
+	var e *Error
+	if !errors.As(err, &e) {
+		e = &Error{Reason: firstLine(err)}
+	}
+	if e.general {
+		g.outage = cmp.Or(g.outage, e)
+		e = g.outage
+	}
+	gap := inventory.Gap{Subject: subject, Reason: e.Reason, Fix: cmp.Or(e.Fix, "run the command again")}
+	if !slices.Contains(g.gaps, gap) {
+		g.gaps = append(g.gaps, gap)
+	}
+}
