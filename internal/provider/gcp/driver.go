@@ -1,0 +1,101 @@
+// Package gcp is the Google Cloud provider: static external addresses on the
+// first network interface of Compute Engine VMs.
+package gcp
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/text"
+)
+
+// Driver is Google Cloud.
+type Driver struct{}
+
+// Name implements provider.Driver.
+func (Driver) Name() string { return "gcp" }
+
+// Traits implements inventory.Advisor.
+func (Driver) Traits() inventory.Traits {
+	return inventory.Traits{Product: "static address", Machine: "a VM", Capacity: 1, EphemeralBlocks: true}
+}
+
+// Locate reads a providerID of the form gce://PROJECT/ZONE/NAME.
+func (Driver) Locate(n *inventory.Node) (inventory.Server, bool) {
+	rest, ok := strings.CutPrefix(n.ProviderID, "gce://")
+	if !ok {
+		return inventory.Server{}, false
+	}
+	parts := strings.Split(rest, "/")
+	if len(parts) != 3 || slices.Contains(parts, "") {
+		return inventory.Server{ID: inventory.ServerID(n.ProviderID), Unsupported: "its providerID is not of the form gce://PROJECT/ZONE/NAME"}, true
+	}
+	return ref{project: parts[0], location: parts[1], name: parts[2]}.server(), true
+}
+
+// ReserveCommand implements inventory.Advisor. gcloud cannot label an address as it creates it.
+func (d Driver) ReserveCommand(near *inventory.Server, family inventory.Family, tags map[string]string) string {
+	at := ref{project: near.Project, location: "REGION", name: "NAME"}
+	if near.Zone != "" {
+		at.location = regionOf(near.Zone)
+	}
+	words := addressCommand("create", at)
+	if family == inventory.IPv6 {
+		subnet := "SUBNET"
+		for _, reach := range near.Reach {
+			if _, name, ok := strings.Cut(reach, "/"); ok {
+				subnet = name
+			}
+		}
+		words = append(words, "--ip-version=IPV6", "--endpoint-type=VM", "--subnet="+subnet)
+	}
+	if len(tags) == 0 {
+		return text.Command(words...)
+	}
+	return text.Command(words...) + " && " + labelCommand(at, tags, nil)
+}
+
+// TagCommand implements inventory.Advisor.
+func (Driver) TagCommand(a *inventory.Address, set map[string]string, remove []string) string {
+	at := addressRef(a)
+	at.location, at.name = cmp.Or(at.location, "REGION"), cmp.Or(at.name, "NAME")
+	return labelCommand(at, set, remove)
+}
+
+// ExportCommand implements inventory.Advisor. The projection leaves out a VM's metadata, which can hold credentials.
+func (Driver) ExportCommand(subject inventory.Subject) string {
+	if subject == inventory.SubjectServers {
+		return "gcloud compute instances list --format='json(id,name,zone,status,selfLink,networkInterfaces)'"
+	}
+	return "gcloud compute addresses list --format=json"
+}
+
+func labelCommand(at ref, set map[string]string, remove []string) string {
+	words := addressCommand("update", at)
+	if pairs := text.Pairs(set); len(pairs) > 0 {
+		for i, pair := range pairs {
+			if !strings.Contains(pair, "=") {
+				pairs[i] += "=" // gcloud demands it even for an empty value
+			}
+		}
+		words = append(words, "--update-labels="+strings.Join(pairs, ","))
+	}
+	if len(remove) > 0 {
+		words = append(words, "--remove-labels="+strings.Join(remove, ","))
+	}
+	return text.Command(words...)
+}
+
+func addressCommand(verb string, at ref) []string {
+	where := "--region=" + at.location
+	if at.location == global {
+		where = "--global"
+	}
+	words := []string{"gcloud", "compute", "addresses", verb, at.name, where}
+	if at.project != "" {
+		words = append(words, "--project="+at.project)
+	}
+	return words
+}

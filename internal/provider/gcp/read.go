@@ -1,0 +1,173 @@
+package gcp
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"regexp"
+
+	"google.golang.org/api/compute/v1"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+const (
+	addressListFields = "nextPageToken,warning,items(" + addressFields + ")"
+	// A mask without the warnings and unreachables would hide that a 200 is incomplete.
+	aggregatedFields = "nextPageToken,warning,unreachables,items/*/warning,items/*/"
+)
+
+func (c *client) readAllAddresses(ctx context.Context, r *reading, project string) {
+	call := c.compute.Addresses.AggregatedList(project).Fields(aggregatedFields + "addresses(" + addressFields + ")")
+	r.failed(inventory.SubjectAddresses, "", call.Pages(ctx, func(page *compute.AddressAggregatedList) error {
+		missed := page.Unreachables
+		for scope, list := range page.Items {
+			if list.Warning != nil && partial(list.Warning.Code) {
+				missed = append(missed, scope)
+			}
+			for _, a := range list.Addresses {
+				r.addAddress(a)
+			}
+		}
+		r.incomplete(inventory.SubjectAddresses, missed, page.Warning != nil && partial(page.Warning.Code))
+		return nil
+	}))
+}
+
+func (c *client) readInstances(ctx context.Context, r *reading, project string) {
+	call := c.compute.Instances.AggregatedList(project).Fields(aggregatedFields + "instances(" + instanceFields + ")")
+	r.failed(inventory.SubjectServers, "", call.Pages(ctx, func(page *compute.InstanceAggregatedList) error {
+		missed := page.Unreachables
+		for scope, list := range page.Items {
+			if list.Warning != nil && partial(list.Warning.Code) {
+				missed = append(missed, scope)
+			}
+			for _, vm := range list.Instances {
+				r.addInstance(vm)
+			}
+		}
+		r.incomplete(inventory.SubjectServers, missed, page.Warning != nil && partial(page.Warning.Code))
+		return nil
+	}))
+}
+
+func (c *client) readRegion(ctx context.Context, r *reading, project, region string) {
+	call := c.compute.Addresses.List(project, region).Fields(addressListFields)
+	r.failed(inventory.SubjectAddresses, region, call.Pages(ctx, r.addPage))
+}
+
+func (c *client) readGlobal(ctx context.Context, r *reading, project string) {
+	call := c.compute.GlobalAddresses.List(project).Fields(addressListFields)
+	r.failed(inventory.SubjectLookAlikes, "", call.Pages(ctx, r.addPage))
+}
+
+func (r *reading) addPage(page *compute.AddressList) error {
+	for _, a := range page.Items {
+		r.addAddress(a)
+	}
+	if page.Warning != nil && partial(page.Warning.Code) {
+		return partialResult()
+	}
+	return nil
+}
+
+func (r *reading) failed(subject inventory.Subject, zone string, err error) {
+	if err != nil {
+		r.gap(classify(err).gap(subject, zone))
+	}
+}
+
+func partial(warning string) bool { return warning == "UNREACHABLE" || warning == "PARTIAL_SUCCESS" }
+
+func partialResult() *failure {
+	return &failure{kind: provider.ErrBusy, reason: "Compute Engine could not reach every region and zone, and gave a partial list", fix: retryFix}
+}
+
+// incomplete records the scopes that a page missed. A warning that names none covers all.
+func (r *reading) incomplete(subject inventory.Subject, scopes []string, warned bool) {
+	if warned && len(scopes) == 0 {
+		r.gap(partialResult().gap(subject, ""))
+	}
+	for _, scope := range scopes {
+		if zone := base(scope); zone == global && subject == inventory.SubjectAddresses {
+			r.gap(partialResult().gap(inventory.SubjectLookAlikes, ""))
+		} else {
+			r.gap(partialResult().gap(subject, zone))
+		}
+	}
+}
+
+// Address implements provider.Provider.
+func (c *client) Address(ctx context.Context, a inventory.Address) (inventory.Address, error) {
+	found, err := c.getAddress(ctx, &a)
+	if err != nil {
+		return inventory.Address{}, err
+	}
+	return toAddress(found), nil
+}
+
+func (c *client) getAddress(ctx context.Context, a *inventory.Address) (found *compute.Address, err error) {
+	at, err := c.resolve(ctx, addressRef(a))
+	switch {
+	case err != nil:
+	case at.location == global:
+		found, err = c.compute.GlobalAddresses.Get(at.project, at.name).Fields(addressFields).Context(ctx).Do()
+	default:
+		found, err = c.compute.Addresses.Get(at.project, at.location, at.name).Fields(addressFields).Context(ctx).Do()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the address %s: %w", a.ID, classify(err))
+	}
+	if ip, _ := netip.ParseAddr(found.Address); a.IP.IsValid() && ip != a.IP {
+		return nil, fmt.Errorf("%s: %w: the address %s now has another IP", a.IP, provider.ErrNotFound, a.ID)
+	}
+	return found, nil
+}
+
+// Server implements provider.Provider.
+func (c *client) Server(ctx context.Context, s inventory.Server) (inventory.Server, error) {
+	vm, err := c.getInstance(ctx, serverRef(&s))
+	if err != nil {
+		return inventory.Server{}, err
+	}
+	server, _ := toServer(vm)
+	return server, nil
+}
+
+func (c *client) getInstance(ctx context.Context, at ref) (vm *compute.Instance, err error) {
+	if at, err = c.resolve(ctx, at); err == nil {
+		vm, err = c.compute.Instances.Get(at.project, at.location, at.name).Fields(instanceFields).Context(ctx).Do()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the VM %s: %w", at.id(), classify(err))
+	}
+	return vm, nil
+}
+
+// resolve fills in the project. An ID without its two parts would read a list, not an object.
+func (c *client) resolve(ctx context.Context, at ref) (_ ref, err error) {
+	if at.location == "" || at.name == "" || base(at.name) != at.name {
+		return at, &failure{kind: provider.ErrNotFound, reason: "its ID is not of the form LOCATION/NAME"}
+	}
+	at.project, err = c.project(ctx, at.project)
+	return at, err
+}
+
+// staticAt finds the address behind a VM's IP. A VM's own record does not tell static from ephemeral.
+func (c *client) staticAt(ctx context.Context, vm ref, ip netip.Addr) (name string, err error) {
+	filter := "address eq " + regexp.QuoteMeta(ip.String())
+	if ip.Is6() {
+		filter = "ipVersion eq IPV6" // one range has many spellings
+	}
+	var r reading
+	if err := c.compute.Addresses.List(vm.project, regionOf(vm.location)).Filter(filter).Fields(addressListFields).Pages(ctx, r.addPage); err != nil {
+		return "", fmt.Errorf("checking that %s is ephemeral: %w", ip, classify(err))
+	}
+	for _, a := range r.addresses {
+		if a.Contains(ip) {
+			return a.Name, nil
+		}
+	}
+	return "", nil
+}
