@@ -63,7 +63,7 @@ func newScanner() scanner {
 	return scanner{
 		colour: regexp.MustCompile(`\x1b\[[0-9;]*[A-Za-z]`),
 		// Quoted text and "#12" are matched only to be stepped over: neither starts a comment.
-		comment: regexp.MustCompile(`"[^"]*"|[^\s.\d]\s*#\d+[\s,;:]|^\s*;\s|#|(?:^|[^:])//|<!--`),
+		comment: regexp.MustCompile(`"[^"]*"|\pL\s*#\d+[\s,;:]|^\s*;\s|#|(?:^|[^:])//|<!--`),
 		slash:   regexp.MustCompile(`([\d:])\s+/\s*(\d{1,3}(?:[^\d.:]|$))|([\d:])/\s+(\d{1,3}(?:[^\d.:]|$))`),
 		word:    regexp.MustCompile(`[\pL\d.:/*%_]+|[^\s]`),
 	}

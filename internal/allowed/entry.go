@@ -89,7 +89,7 @@ func maskAfter(words []string) (length, used int) {
 		if length, ok := maskLength(word); ok {
 			return length, i + 1
 		}
-		if len(word) > 1 && !strings.Contains(strings.ToLower(word), "mask") {
+		if word == "-" || len(word) > 1 && !strings.Contains(strings.ToLower(word), "mask") {
 			break
 		}
 	}
@@ -169,7 +169,7 @@ func mistyped(word string) bool {
 	case len(parts) < 3 || numbers < 2:
 		return false
 	case len(parts) == 3:
-		return numbers == 3 && (hasLength || !isDate(parts) && len(host) > len("1.22.33"))
+		return numbers == 3 && (hasLength || !isDate(parts) && len(parts[0]) > 1)
 	}
 	// A reverse name such as 8.113.0.203.example.net goes on after its numbers.
 	return len(parts) == 4 && (numbers == 3 || isNumber(parts[0])) || numbers >= len(parts)-1
@@ -177,7 +177,7 @@ func mistyped(word string) bool {
 
 func isDate(parts []string) bool {
 	short := func(i int) bool { return len(parts[i]) <= 2 }
-	return short(1) && (short(0) && (len(parts[2]) == 4 || len(parts[2]) == 2) || len(parts[0]) == 4 && short(2))
+	return short(1) && parts[1] != "0" && (short(0) && (len(parts[2]) == 4 || len(parts[2]) == 2) || len(parts[0]) == 4 && short(2))
 }
 
 func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
