@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -75,4 +76,12 @@ type Failure struct {
 type OwnedRule struct {
 	List    AllowListRef `json:"list"`
 	Traffic Traffic      `json:"traffic"`
+}
+
+// SetParked parks or unparks an address. It leaves the old list as it was, since copies of a ledger share it.
+func (l *Ledger) SetParked(ip netip.Addr, parked bool) {
+	l.Parked = slices.DeleteFunc(slices.Clone(l.Parked), func(o netip.Addr) bool { return o == ip })
+	if parked {
+		l.Parked = append(l.Parked, ip)
+	}
 }

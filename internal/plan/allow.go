@@ -1,0 +1,176 @@
+package plan
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/text"
+)
+
+// wantedRules lists what an allow-list must admit now and once moves are made.
+// sure is false when some node's IPs are unknown, so that nothing may be removed.
+func (p *Plan) wantedRules(spec *inventory.AllowListRule, moves []Step) (rules []inventory.Rule, sure bool) {
+	sure = !p.Gaps.Has(inventory.SubjectNodes, inventory.SubjectServers, inventory.SubjectAddresses, inventory.SubjectServices, inventory.SubjectLedger)
+	seen := map[inventory.Traffic]bool{}
+	add := func(t inventory.Traffic, description string) {
+		if !seen[t] {
+			seen[t], rules = true, append(rules, inventory.Rule{Traffic: t, Description: description})
+		}
+	}
+	admit := func(ip netip.Addr, node string) {
+		if ip.Is4() && !ip.IsUnspecified() {
+			add(inventory.Traffic{CIDR: netip.PrefixFrom(ip, 32)}, node)
+		}
+	}
+	for _, n := range p.Nodes {
+		switch {
+		case n.Unknown.Labels && !spec.Nodes.Everything():
+			sure = false
+		case !spec.Nodes.Matches(n.Labels):
+		case n.Server == nil || n.Server.Assumed || n.Server.busy:
+			sure = sure && n.Link.Problem == NoServer && n.ProviderID != ""
+		default:
+			for _, public := range n.Server.Public {
+				admit(public.IP, n.Name)
+			}
+			if spec.PrivateIPs {
+				for _, ip := range slices.Concat(n.Server.Private, n.InternalIPs) {
+					if ip.IsPrivate() {
+						admit(ip, n.Name)
+					}
+				}
+			}
+		}
+	}
+	for i := range moves {
+		for ip, n := range moves[i].arrivals() {
+			if spec.Nodes.Matches(n.Labels) {
+				admit(ip, n.Name)
+			}
+		}
+	}
+	if spec.NodePorts {
+		for _, port := range p.Inventory.Cluster.NodePorts {
+			if port.Protocol == "TCP" || port.Protocol == "UDP" {
+				add(inventory.Traffic{CIDR: netip.PrefixFrom(netip.IPv4Unspecified(), 0), Protocol: port.Protocol, Port: port.Port}, port.Service)
+			}
+		}
+	}
+	slices.SortStableFunc(rules, func(a, b inventory.Rule) int { return a.CIDR.Addr().Compare(b.CIDR.Addr()) })
+	return rules, sure
+}
+
+// arrivals gives the IPv4 addresses that the step brings to a node.
+func (s *Step) arrivals() map[netip.Addr]*inventory.Node {
+	arrivals := map[netip.Addr]*inventory.Node{}
+	if s.Action == Settle || s.Address.IP.Is6() {
+		return nil
+	}
+	if s.To.Node != nil {
+		arrivals[s.Address.IP] = s.To.Node
+	}
+	if s.PutBack != nil && s.From.Node != nil {
+		arrivals[s.PutBack.IP] = s.From.Node
+	}
+	return arrivals
+}
+
+func (p *Plan) allowList(ref inventory.AllowListRef) (map[inventory.Traffic]inventory.Rule, bool) {
+	for _, list := range p.Inventory.Cloud.AllowLists {
+		if list.Ref == ref {
+			rules := make(map[inventory.Traffic]inventory.Rule, len(list.Rules))
+			for _, r := range list.Rules {
+				rules[r.Traffic] = r
+			}
+			return rules, true
+		}
+	}
+	return nil, false
+}
+
+// allowSteps adds the missing rules, and makes a move wait for the rule of the IP that it brings.
+func (p *Plan) allowSteps(moves []Step) []Step {
+	var steps []Step
+	for i := range p.Policy.AllowLists {
+		spec := &p.Policy.AllowLists[i]
+		present, read := p.allowList(spec.Ref)
+		for j := range moves {
+			move := &moves[j]
+			for ip, n := range move.arrivals() {
+				_, admitted := present[inventory.Traffic{CIDR: netip.PrefixFrom(ip, 32)}]
+				// A failover is not held up for a list: its address is serving no one.
+				move.Awaits = move.Awaits || !admitted && !move.Urgent && spec.Nodes.Matches(n.Labels)
+			}
+		}
+		if !read || p.Gaps.Has(inventory.SubjectNodes, inventory.SubjectLedger) {
+			continue
+		}
+		wanted, _ := p.wantedRules(spec, moves)
+		missing := slices.DeleteFunc(wanted, func(r inventory.Rule) bool { _, ok := present[r.Traffic]; return ok })
+		if len(missing) > 0 {
+			steps = append(steps, Step{Action: Allow, List: spec.Ref, Rules: missing, Detail: fmt.Sprintf("allow %s in %s", ruleNames(missing), spec.Ref)})
+		}
+	}
+	return steps
+}
+
+// disallowSteps removes the rules that ipctl owns and no node needs.
+func (p *Plan) disallowSteps(moves []Step) []Step {
+	var steps []Step
+	for i := range p.Policy.AllowLists {
+		spec := &p.Policy.AllowLists[i]
+		present, read := p.allowList(spec.Ref)
+		rules, sure := p.wantedRules(spec, moves)
+		if !read {
+			continue
+		}
+		wanted := map[inventory.Traffic]bool{}
+		for _, r := range rules {
+			wanted[r.Traffic] = true
+		}
+		owned := map[inventory.Traffic]bool{}
+		for _, r := range p.ledger.Rules {
+			if r.List != spec.Ref {
+				continue
+			}
+			owned[r.Traffic] = true
+			if _, ok := present[r.Traffic]; !ok && sure && !wanted[r.Traffic] {
+				p.forgotten = append(p.forgotten, r)
+			}
+		}
+		var surplus []inventory.Rule
+		for _, r := range present {
+			// node-coffee described its rules by the node's name.
+			if spec.Adopt && !owned[r.Traffic] && (wanted[r.Traffic] || p.Node(r.Description) != nil) {
+				owned[r.Traffic] = true
+				p.adopted = append(p.adopted, inventory.OwnedRule{List: spec.Ref, Traffic: r.Traffic})
+			}
+			if owned[r.Traffic] && !wanted[r.Traffic] && sure {
+				surplus = append(surplus, r)
+			}
+		}
+		if len(surplus) > 0 {
+			slices.SortFunc(surplus, func(a, b inventory.Rule) int { return strings.Compare(ruleName(a), ruleName(b)) })
+			steps = append(steps, Step{Action: Disallow, List: spec.Ref, Rules: surplus, Detail: fmt.Sprintf("remove %s from %s", ruleNames(surplus), spec.Ref)})
+		}
+	}
+	return steps
+}
+
+func ruleName(r inventory.Rule) string {
+	if r.Port != 0 {
+		return fmt.Sprintf("%s port %d", r.Protocol, r.Port)
+	}
+	return r.CIDR.String()
+}
+
+func ruleNames(rules []inventory.Rule) string {
+	names := make([]string, len(rules))
+	for i, r := range rules {
+		names[i] = ruleName(r)
+	}
+	return text.Some(names)
+}

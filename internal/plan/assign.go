@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+)
+
+// Assign is the goal of putting an address on a node: the one that ref names, or
+// if ref is empty the best of the node's pool. With move it may come from another node.
+func Assign(node, ref string, move bool) Goal {
+	involved := map[string]bool{node: true}
+	return func(p *Plan) ([]Step, error) {
+		n, err := p.namedNode(node)
+		if err != nil {
+			return nil, err
+		}
+		if n.Server == nil {
+			return nil, &Refusal{Reason: n.Link.Problem, Plan: p, Node: n}
+		}
+		// The request goes before whatever reconcile had in mind for this server.
+		n.Server.gaining = nil
+		var a *Address
+		if ref == "" {
+			a, err = p.choose(n, move)
+		} else {
+			a, err = p.namedAddress(ref)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if settles := p.interrupted(n.Server, a.On); len(settles) > 0 {
+			return settles, nil
+		}
+		var own []Step
+		if n.Excluded() {
+			own = append(own, excludeStep(n, false))
+		}
+		if a.Parked {
+			own = append(own, parkStep(a, false))
+		}
+		if a.On != n.Server {
+			rules, err := p.vet(n, a, move)
+			if err != nil {
+				return nil, err
+			}
+			a.Leaves = ""
+			own = append(own, p.place(a, n, rules))
+		}
+		return p.follow(own, a, involved), nil
+	}
+}
+
+// choose picks the node's address from its first pool that it has none of, per-node pools first.
+func (p *Plan) choose(n *Node, move bool) (*Address, error) {
+	members := without(n.Members, func(m *Member) bool { return m.Pool.Mode != inventory.PerNode })
+	if len(members) == 0 {
+		members = n.Members
+	}
+	if len(members) == 0 {
+		return nil, p.refuse(NotSelected, n, nil, "no pool selects %s; name an address with --ip, or a pool with --addresses or --tags", n.Name)
+	}
+	i := slices.IndexFunc(members, func(m *Member) bool { return len(m.Holds) == 0 })
+	if i < 0 {
+		return members[0].Holds[0], nil
+	}
+	pool := members[i].Pool
+	if p.blind(n.Server) {
+		return nil, &Refusal{Reason: Unknown, Plan: p, Node: n, Pool: pool}
+	}
+	var best *Address
+	rank := func(a *Address) []bool { return []bool{!a.Free(), a.Failure != nil} }
+	for _, a := range pool.Own {
+		verdict := p.Verdict(n, pool, a)
+		usable := (verdict == "" || verdict == HeldBack) && (a.Free() || move)
+		if usable && (best == nil || slices.CompareFunc(rank(a), rank(best), order) < 0) {
+			best = a
+		}
+	}
+	if best == nil {
+		return nil, &Refusal{Reason: Exhausted, Plan: p, Node: n, Pool: pool}
+	}
+	return best, nil
+}
+
+// vet checks an assignment, and returns the rules under which to make it.
+// Unlike reconcile it overrides an earlier failure, and accepts a private node.
+func (p *Plan) vet(n *Node, a *Address, move bool) (*inventory.Pool, error) {
+	refuse := func(reason Reason) error { return &Refusal{Reason: reason, Plan: p, Node: n, Address: a, Pool: a.Pool} }
+	rules := inventory.Pool{Family: a.Family(), Mode: inventory.Failover}
+	if a.Pool != nil {
+		rules = *a.Pool.Pool
+	}
+	rules.AllowPrivate = true
+	room := p.RoomOn(n.Server, &rules)
+	distance := Distance(n.Server.Server, a.Address)
+
+	switch {
+	case p.blind(n.Server):
+		return nil, refuse(Unknown)
+	case n.Server.Unsupported != "" || n.Server.Refuses[a.Family()] != "":
+		return nil, refuse(Unsupported)
+	case distance != "":
+		return nil, refuse(distance)
+	case a.Blocked:
+		return nil, refuse(Blocked)
+	case a.Pending || a.busy || n.Server.busy:
+		return nil, refuse(Busy)
+	case !a.Free() && a.Node() == nil && !p.orphaned(a):
+		return nil, refuse(HeldElsewhere)
+	case !a.Free() && !move:
+		return nil, p.refuse(InUse, n, a, "%s is on %s; add --move to take it from there, which drops its connections", a.IP, endOf(a.On).Name())
+	}
+	if err := p.wouldUndo(n, a); err != nil {
+		return nil, err
+	}
+	switch {
+	case room.Refused != "":
+		return nil, refuse(room.Refused)
+	case room.Displace.IP.IsValid() && n.Ready != inventory.Ready:
+		return nil, refuse(NotReady)
+	case a.Free():
+	case p.strands(a):
+		return nil, refuse(Strands)
+	case !p.Traits.Beside && p.cutsSelf(a.On, a.IP) != "":
+		return nil, &Refusal{Reason: p.cutsSelf(a.On, a.IP), Plan: p, Node: a.Node(), Address: a}
+	}
+	return &rules, nil
+}
+
+func (p *Plan) wouldUndo(n *Node, a *Address) error {
+	undo := func(format string, args ...any) error {
+		return p.refuse(WouldUndo, n, a, "reconcile would undo this: "+format, args...)
+	}
+	if a.Pool == nil {
+		if m := n.PerNodePool(a.Family()); m != nil && len(m.Holds) == 0 && m.Pool.Replace == inventory.ReplaceAny && !p.Traits.Beside {
+			return undo("%s is in no pool, and pool %s has replace: any", a.IP, m.Pool.Name)
+		}
+		return nil
+	}
+	m := n.In(a.Pool)
+	switch {
+	case m == nil:
+		return undo("%s is in pool %s, which does not serve %s (it selects %s)", a.IP, a.Pool.Name, n.Name, a.Pool.Nodes)
+	case a.Pool.Mode == inventory.PerNode && len(m.Holds) > 0:
+		return p.refuse(OtherAddress, n, a, "%s already holds %s of pool %s; first run: ipctl release --ip %[2]s", n.Name, m.Holds[0].IP, a.Pool.Name)
+	case a.Pool.Mode == inventory.PerNode && n.Drained:
+		return undo("%s is cordoned and drained", n.Name)
+	case a.Pool.Mode == inventory.PerNode:
+	case n.Cordoned || n.Deleting:
+		return undo("%s is cordoned, and pool %s moves addresses off such nodes", n.Name, a.Pool.Name)
+	case n.Ready != inventory.Ready || n.Server.Stopped || p.silent(n, a.Pool):
+		return undo("%s is not healthy, and pool %s moves addresses off such nodes", n.Name, a.Pool.Name)
+	case p.lacksPods(n, a.Pool, p.readyPods(a.Pool)):
+		return undo("%s has no Ready pod matching %s", n.Name, a.Pool.Pods.Selector)
+	}
+	return nil
+}

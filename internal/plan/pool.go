@@ -1,0 +1,146 @@
+package plan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+)
+
+// Pool is a pool with the nodes and addresses that it selects.
+type Pool struct {
+	*inventory.Pool
+	Members []*Member
+	// Own holds its reserved addresses, best first.
+	Own []*Address
+	// Unusable holds what it lists or selects but cannot use: a look-alike, the
+	// other family, or a listed address whose tags do not match.
+	Unusable []*Address
+	// Missing holds the listed entries that match nothing.
+	Missing []string
+	// Unsure is set when a file hid the labels or tags that membership depends on.
+	Unsure bool
+	// Halted says why swaps that cut a node off are stopped; empty if they are not.
+	Halted string
+
+	changing []*Address
+}
+
+// Member is a node as one pool sees it.
+type Member struct {
+	*Node
+	Pool *Pool
+	// Holds lists the pool's addresses that are on the node.
+	Holds []*Address
+	// Refused says why the node gets no address, whichever are free.
+	Refused Reason
+	// Gets is the address that the plan gives it.
+	Gets *Address
+}
+
+// Waiting reports whether the node lacks an address only because none fits.
+func (m *Member) Waiting() bool {
+	return m.Pool.Mode == inventory.PerNode && len(m.Holds) == 0 && m.Refused == "" && m.Gets == nil
+}
+
+func (p *Plan) fillPools() {
+	find := p.finder()
+	for i := range p.Policy.Pools {
+		pool := &Pool{Pool: &p.Policy.Pools[i]}
+		p.Pools = append(p.Pools, pool)
+		p.fillAddresses(pool, find)
+		p.fillMembers(pool)
+	}
+}
+
+func (p *Plan) fillAddresses(pool *Pool, find func(string) []*Address) {
+	listed := len(pool.Addresses) > 0
+	pool.Unsure = len(pool.Tags) > 0 && p.Gaps.Has(inventory.SubjectTags)
+	var candidates []*Address
+	seen := map[*Address]bool{}
+	for _, entry := range pool.Addresses {
+		found := find(entry)
+		if len(found) == 0 {
+			pool.Missing = append(pool.Missing, entry)
+		}
+		for _, a := range found {
+			if !seen[a] {
+				seen[a], candidates = true, append(candidates, a)
+			}
+		}
+	}
+	if !listed && pool.Tags.Positive() {
+		for _, a := range p.Addresses {
+			if !a.Bundled && a.Family() == pool.Family && pool.Tags.Matches(a.Tags) {
+				candidates = append(candidates, a)
+			}
+		}
+	}
+	for _, a := range candidates {
+		switch {
+		case a.Kind != inventory.KindReserved, a.Family() != pool.Family, !pool.Tags.Matches(a.Tags):
+			pool.Unusable = append(pool.Unusable, a)
+		case a.Pool != nil:
+			a.Also = append(a.Also, pool)
+		default:
+			a.Pool, pool.Own = pool, append(pool.Own, a)
+		}
+	}
+	if pool.OrderBy != "" {
+		key, descending := strings.CutPrefix(pool.OrderBy, "-")
+		slices.SortStableFunc(pool.Own, func(a, b *Address) int { return compareTag(a.Tags, b.Tags, key, descending) })
+	}
+}
+
+// compareTag puts numbers first, then text, then the untagged, in either direction.
+func compareTag(a, b map[string]string, key string, descending bool) int {
+	classify := func(tags map[string]string) (class int, number float64, value string) {
+		value, ok := tags[key]
+		if !ok {
+			return 2, 0, ""
+		}
+		if number, err := strconv.ParseFloat(value, 64); err == nil && !math.IsNaN(number) {
+			return 0, number, ""
+		}
+		return 1, 0, value
+	}
+	classA, numberA, valueA := classify(a)
+	classB, numberB, valueB := classify(b)
+	order := cmp.Or(cmp.Compare(numberA, numberB), cmp.Compare(valueA, valueB))
+	if descending {
+		order = -order
+	}
+	return cmp.Or(cmp.Compare(classA, classB), order)
+}
+
+func (p *Plan) fillMembers(pool *Pool) {
+	for _, n := range p.Nodes {
+		if n.Unknown.Labels && !pool.Nodes.Everything() {
+			pool.Unsure = true
+			continue
+		}
+		if !pool.Nodes.Matches(n.Labels) || pool.Mode == inventory.PerNode && n.PerNodePool(pool.Family) != nil {
+			continue
+		}
+		m := &Member{Node: n, Pool: pool}
+		for _, a := range n.Held() {
+			if a.Pool == pool {
+				m.Holds = append(m.Holds, a)
+			}
+		}
+		n.Members, pool.Members = append(n.Members, m), append(pool.Members, m)
+	}
+}
+
+// PerNodePool is the node's membership of the one per-node pool of a family, or nil.
+func (n *Node) PerNodePool(f inventory.Family) *Member {
+	for _, m := range n.Members {
+		if m.Pool.Mode == inventory.PerNode && m.Pool.Family == f {
+			return m
+		}
+	}
+	return nil
+}
