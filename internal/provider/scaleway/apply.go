@@ -1,0 +1,211 @@
+package scaleway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+// Check finds what the records rule out. Scaleway has no dry run, so a missing
+// permission shows only at the first write.
+func (*cloud) Check(_ context.Context, changes []provider.Change) error {
+	freed := map[inventory.AddressID]bool{}
+	for _, change := range changes {
+		var err error
+		switch change.Op {
+		case provider.Attach:
+			err = checkAttach(change.Address, change.Server, freed)
+		case provider.Detach:
+			freed[change.Address.ID] = true
+		case provider.AddEphemeral:
+			if change.Family == inventory.IPv6 {
+				err = errNoDynamicIPv6()
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", describe(change), err)
+		}
+	}
+	return nil
+}
+
+func checkAttach(a inventory.Address, s inventory.Server, freed map[inventory.AddressID]bool) error {
+	differ := func(x, y string) bool { return x != "" && y != "" && x != y }
+	held := 0
+	for _, p := range s.Public {
+		if p.Address != "" && p.Address != a.ID && !freed[p.Address] && inventory.FamilyOf(p.IP) == a.Family() {
+			held++
+		}
+	}
+	switch {
+	case s.Unsupported != "":
+		return fmt.Errorf("%w: %s", provider.ErrUnsupported, s.Unsupported)
+	case differ(a.Zone, s.Zone):
+		return fmt.Errorf("%w: the IP is in %s and the Instance in %s", provider.ErrRefused, a.Zone, s.Zone)
+	case differ(a.Project, s.Project):
+		return fmt.Errorf("%w: the IP is in the project %s and the Instance in %s", provider.ErrRefused, a.Project, s.Project)
+	case held >= capacity:
+		return fmt.Errorf("%w: the Instance has %d flexible IPs of this family, which is the limit", provider.ErrRefused, held)
+	}
+	return nil
+}
+
+func describe(c provider.Change) string {
+	switch c.Op {
+	case provider.Attach:
+		return fmt.Sprintf("attaching %s to %s", c.Address.IP, nameOf(c.Server))
+	case provider.Detach:
+		return fmt.Sprintf("detaching %s from %s", c.Address.IP, nameOf(c.Server))
+	case provider.DropEphemeral:
+		return "dropping the dynamic IP of " + nameOf(c.Server)
+	default:
+		return "requesting a dynamic IP for " + nameOf(c.Server)
+	}
+}
+
+// Apply makes one change. No write has a precondition, so each directly follows a read.
+func (c *cloud) Apply(ctx context.Context, change provider.Change) error {
+	var err error
+	switch change.Op {
+	case provider.Attach:
+		err = c.attach(ctx, change.Address, change.Server)
+	case provider.Detach:
+		err = c.detach(ctx, change.Address, change.Server)
+	case provider.DropEphemeral:
+		err = c.dropDynamic(ctx, change.Server, change.Ephemeral)
+	case provider.AddEphemeral:
+		err = c.addDynamic(ctx, change.Server, change.Family)
+	default:
+		return fmt.Errorf("%w: the change %q", provider.ErrUnsupported, change.Op)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", describe(change), err)
+	}
+	return nil
+}
+
+// setHolder attaches the IP, or detaches it for an empty server.
+func (c *cloud) setHolder(ctx context.Context, ip ipRecord, server inventory.ServerID) error {
+	_, err := c.instance.UpdateIP(&instance.UpdateIPRequest{
+		Zone: scw.Zone(ip.Zone), IP: ip.ID,
+		Server: &instance.NullableStringValue{Value: string(server), Null: server == ""},
+	}, scw.WithContext(ctx))
+	return bare(err)
+}
+
+func (r ipRecord) on(s inventory.Server) bool { return r.Server.ID == string(s.ID) }
+
+func errHeld(ip ipRecord) error {
+	return fmt.Errorf("%w: the Instance %s (%s) holds it now", provider.ErrRefused, ip.Server.Name, ip.Server.ID)
+}
+
+func (c *cloud) attach(ctx context.Context, a inventory.Address, s inventory.Server) error {
+	ip, err := c.readIP(ctx, a)
+	switch {
+	case err != nil:
+		return err
+	case ip.Server.ID != "" && !ip.on(s):
+		return errHeld(ip)
+	case !ip.on(s) || ip.State == stateError:
+		if err := c.setHolder(ctx, ip, s.ID); err != nil {
+			return err
+		}
+	}
+	err = await(ctx, "the IP to read attached", func() (done bool, err error) {
+		if ip, err = c.readIP(ctx, a); err != nil {
+			return false, err
+		}
+		if ip.State != stateAttached || !ip.on(s) {
+			return ip.State == stateError || !ip.on(s), nil
+		}
+		return c.shows(ctx, s, ip)
+	})
+	if err != nil || ip.on(s) && ip.State == stateAttached {
+		return unsettled(err)
+	}
+	return c.failedAttach(ctx, ip, s)
+}
+
+// failedAttach clears up after an attach that was accepted and then failed. Its
+// error is a refusal only if the server is seen to have all that it had.
+func (c *cloud) failedAttach(ctx context.Context, ip ipRecord, before inventory.Server) error {
+	const failure = "Scaleway accepted the attach, which then failed"
+	if ip.on(before) {
+		if err := c.setHolder(ctx, ip, ""); err != nil {
+			return unsettled(fmt.Errorf("%s, and the IP is left on the Instance in the state error: %w", failure, err))
+		}
+	}
+	after, err := c.Server(ctx, before)
+	if err != nil {
+		return unsettled(fmt.Errorf("%s; %w", failure, err))
+	}
+	for _, had := range before.Public {
+		if had.Address == "" && !slices.Contains(after.Public, had) {
+			return fmt.Errorf("%s, and the Instance lost its dynamic IP %s", failure, had.IP)
+		}
+	}
+	if ip.Server.ID != "" && !ip.on(before) {
+		return errHeld(ip)
+	}
+	return fmt.Errorf("%w: %s", provider.ErrRefused, failure)
+}
+
+func (c *cloud) detach(ctx context.Context, a inventory.Address, s inventory.Server) error {
+	ip, err := c.readIP(ctx, a)
+	switch {
+	case err != nil || ip.Server.ID == "":
+		return err
+	case !ip.on(s):
+		return errHeld(ip)
+	}
+	if err := c.setHolder(ctx, ip, ""); err != nil {
+		return err
+	}
+	return unsettled(await(ctx, "the IP to read detached", func() (bool, error) {
+		if now, err := c.readIP(ctx, a); err != nil || now.on(s) {
+			return false, err
+		}
+		shown, err := c.shows(ctx, s, ip)
+		if errors.Is(err, provider.ErrNotFound) {
+			return true, nil
+		}
+		return !shown, err
+	}))
+}
+
+// shows reports whether the server's own record lists the IP.
+func (c *cloud) shows(ctx context.Context, s inventory.Server, ip ipRecord) (bool, error) {
+	s.Zone = ip.Zone
+	r, err := c.readServer(ctx, s)
+	return slices.ContainsFunc(r.publicIPs(), func(p serverIP) bool { return p.ID == ip.ID }), err
+}
+
+// await polls until done, a refusal that will not pass, or the end of ctx.
+func await(ctx context.Context, what string, done func() (bool, error)) error {
+	var last error
+	err := provider.Poll(ctx, func() (bool, error) {
+		ok, err := done()
+		if provider.Definite(err) && !errors.Is(err, provider.ErrBusy) {
+			last = nil
+			return false, err
+		}
+		if ctx.Err() == nil {
+			last = err
+		}
+		return ok && err == nil, nil
+	})
+	switch {
+	case err == nil:
+		return nil
+	case last != nil:
+		return fmt.Errorf("waiting for %s: %w (last: %s)", what, err, last.Error())
+	}
+	return fmt.Errorf("waiting for %s: %w", what, err)
+}

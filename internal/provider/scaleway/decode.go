@@ -1,0 +1,169 @@
+package scaleway
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+	"github.com/ipctl/ipctl/internal/text"
+)
+
+// Decode reads what scw prints as JSON, YAML or a table, and raw API answers.
+func (Driver) Decode(e provider.Export) (provider.Decoded, error) {
+	if e.Table != nil {
+		return decodeTable(e.Table)
+	}
+	if isServer(e) {
+		records, err := decodeRecords[serverRecord](e.JSON)
+		return fromServers(records, isArray(e.JSON)), err
+	}
+	if kind, ok := addressKind(e); ok {
+		records, err := decodeRecords[ipRecord](e.JSON)
+		return fromIPs(records, kind, isArray(e.JSON)), err
+	}
+	return decodeEnvelope(e)
+}
+
+func isServer(e provider.Export) bool {
+	return e.Has("id", "commercial_type") || e.Has("id", "zone", "public_ips") || e.Has("id", "zone", "public_ip", "state")
+}
+
+// addressKind tells the products apart by the keys of one record.
+func addressKind(e provider.Export) (inventory.Kind, bool) {
+	switch {
+	case e.Has("id", "address", "server"), e.Has("id", "prefix", "server"):
+		return inventory.KindReserved, true
+	case e.Has("id", "ip_address", "lb_id"):
+		return inventory.KindLoadBalancer, true
+	case e.Has("id", "ip_address", "server_id"):
+		return inventory.KindBareMetal, true
+	case e.Has("id", "address", "gateway_id"), e.Has("id", "address", "organization_id", "reverse", "zone"):
+		return inventory.KindGateway, true
+	}
+	return "", false
+}
+
+func isArray(data []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) }
+
+// decodeRecords reads an array of records, or a single one.
+func decodeRecords[T keyed](data []byte) (records []T, err error) {
+	if isArray(data) {
+		err = json.Unmarshal(data, &records)
+	} else {
+		records = make([]T, 1)
+		err = json.Unmarshal(data, &records[0])
+	}
+	if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) {
+		return nil, fmt.Errorf("in scw's output, the field %q cannot be a JSON %s", wrong.Field, wrong.Value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading scw's output: %w", err)
+	}
+	if i := slices.IndexFunc(records, func(r T) bool { return r.key() == "" }); i >= 0 {
+		return nil, fmt.Errorf("entry %d of scw's output has no id", i+1)
+	}
+	return records, nil
+}
+
+// decodeEnvelope reads the API's {"ips": [...]}, {"server": {...}} and the like.
+// Other clouds use those keys too, so what is inside decides.
+func decodeEnvelope(e provider.Export) (provider.Decoded, error) {
+	names := []string{"ips", "flexible_ips", "servers", "ip", "server"}
+	keys := slices.DeleteFunc(slices.Clone(e.Keys), func(k string) bool { return k == "total_count" })
+	var envelope map[string]json.RawMessage
+	if len(keys) != 1 || !slices.Contains(names, keys[0]) || json.Unmarshal(e.JSON, &envelope) != nil {
+		return provider.Decoded{}, provider.ErrForeign
+	}
+	inner := provider.Export{JSON: envelope[keys[0]]}
+	first, empty := firstRecord(inner.JSON)
+	for key := range first {
+		inner.Keys = append(inner.Keys, key)
+	}
+	var decoded provider.Decoded
+	var err error
+	_, isAddress := addressKind(inner)
+	switch {
+	case isAddress || isServer(inner):
+		decoded, err = Driver{}.Decode(inner)
+	case !empty:
+		return decoded, provider.ErrForeign
+	case keys[0] == "servers":
+		decoded = fromServers(nil, true)
+	case keys[0] == "ips" && !e.Has("total_count"): // Instance alone has its total in a header
+		decoded = fromIPs(nil, inventory.KindReserved, true)
+	default:
+		decoded = fromIPs(nil, inventory.KindLoadBalancer, true)
+	}
+	if isArray(inner.JSON) {
+		decoded.Page = &provider.Page{}
+		if json.Unmarshal(envelope["total_count"], &decoded.Page.Total) != nil {
+			warnIfFull(&decoded)
+		}
+	}
+	return decoded, err
+}
+
+// firstRecord is the object itself, or the first of an array; empty is set for [].
+func firstRecord(data []byte) (first map[string]json.RawMessage, empty bool) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if isArray(data) {
+		if _, err := decoder.Token(); err == nil && !decoder.More() {
+			return nil, true
+		}
+	}
+	_ = decoder.Decode(&first) // what is no object has no keys
+	return first, false
+}
+
+// warnIfFull suspects a next page behind a full one: Instance's answers tell only in their headers.
+func warnIfFull(d *provider.Decoded) {
+	const defaultPageSize = 50
+	n := len(d.Addresses) + len(d.Servers)
+	d.Page.More = n == defaultPageSize || n == pageSize
+}
+
+// fromIPs converts records; whole says that they are a list, not one object.
+func fromIPs(records []ipRecord, kind inventory.Kind, whole bool) (d provider.Decoded) {
+	subject := inventory.SubjectLookAlikes
+	if kind == inventory.KindReserved {
+		subject = inventory.SubjectAddresses
+	}
+	if whole {
+		d.Covers = []inventory.Subject{subject}
+	}
+	for _, r := range records {
+		if a := r.address(kind); a.IP.IsValid() {
+			d.Addresses = append(d.Addresses, a)
+		}
+	}
+	if hidden := len(records) - len(d.Addresses); hidden > 0 {
+		d.Gaps = inventory.Gaps{redacted(subject, "the IP of "+text.Count(hidden, "address"))}
+	}
+	return d
+}
+
+func fromServers(records []serverRecord, whole bool) (d provider.Decoded) {
+	if whole {
+		d.Covers = []inventory.Subject{inventory.SubjectServers}
+	}
+	hidden := 0
+	for _, r := range records {
+		d.Servers = append(d.Servers, r.server())
+		if slices.ContainsFunc(r.publicIPs(), func(ip serverIP) bool { _, err := netip.ParseAddr(ip.Address); return err != nil }) {
+			hidden++
+		}
+	}
+	if hidden > 0 {
+		d.Gaps = inventory.Gaps{redacted(inventory.SubjectServers, "a public IP of "+text.Count(hidden, "server"))}
+	}
+	return d
+}
+
+func redacted(subject inventory.Subject, what string) inventory.Gap {
+	return inventory.Gap{Subject: subject, Reason: "scw's output hides " + what, Fix: Driver{}.ExportCommand(subject)}
+}

@@ -1,0 +1,106 @@
+package scaleway
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
+	"github.com/scaleway/scaleway-sdk-go/scw"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+func errNoDynamicIPv6() error {
+	return fmt.Errorf("%w: Scaleway has no dynamic IPv6", provider.ErrUnsupported)
+}
+
+func (c *cloud) updateServer(ctx context.Context, r serverRecord, update instance.UpdateServerRequest) error {
+	update.Zone, update.ServerID = scw.Zone(r.Zone), r.ID
+	_, err := c.instance.UpdateServer(&update, scw.WithContext(ctx))
+	return bare(err)
+}
+
+func (c *cloud) requireDynamic(ctx context.Context, r serverRecord, required bool) error {
+	return c.updateServer(ctx, r, instance.UpdateServerRequest{DynamicIPRequired: &required})
+}
+
+func (c *cloud) dropDynamic(ctx context.Context, s inventory.Server, expected netip.Addr) error {
+	r, err := c.readServer(ctx, s)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(r.server().Public, func(p inventory.PublicIP) bool { return p.IP == expected && p.Address != "" }) {
+		return fmt.Errorf("%w: %s is a flexible IP", provider.ErrRefused, expected)
+	}
+	switch dynamic, ok := r.dynamicIP(); {
+	case !ok:
+		return nil
+	case dynamic.Address != expected.String():
+		return fmt.Errorf("%w: it is %s now, not %s", provider.ErrRefused, dynamic.Address, expected)
+	}
+	if err := c.requireDynamic(ctx, r, false); err != nil {
+		return err
+	}
+	// Clearing the flag may only take effect at the next boot. Then the list of
+	// IPs is set, once, to the flexible ones that were read a moment before.
+	listSet := false
+	return unsettled(await(ctx, "the dynamic IP to go", func() (bool, error) {
+		now, err := c.readServer(ctx, r.server())
+		if _, lingers := now.dynamicIP(); err != nil || !lingers || listSet {
+			return !lingers, err
+		}
+		keep := []string{}
+		for _, ip := range now.publicIPs() {
+			if !ip.dynamic() {
+				keep = append(keep, ip.ID)
+			}
+		}
+		err = c.updateServer(ctx, now, instance.UpdateServerRequest{PublicIPs: &keep})
+		listSet = !provider.Definite(err)
+		return false, err
+	}))
+}
+
+func (c *cloud) addDynamic(ctx context.Context, s inventory.Server, family inventory.Family) error {
+	r, err := c.readServer(ctx, s)
+	if err != nil {
+		return err
+	}
+	s = r.server()
+	if _, has := s.Outbound(family); has {
+		return nil
+	}
+	if family == inventory.IPv6 {
+		return errNoDynamicIPv6()
+	}
+	if s.Stopped { // it gets the IP when it boots
+		return c.requireDynamic(ctx, r, true)
+	}
+	if err := c.raiseDynamicFlag(ctx, r); err != nil {
+		return err
+	}
+	return unsettled(await(ctx, "the dynamic IP to read attached", func() (bool, error) {
+		now, err := c.readServer(ctx, s)
+		online := slices.ContainsFunc(now.publicIPs(), func(p serverIP) bool {
+			ip, _ := netip.ParseAddr(p.Address)
+			return ip.Is4() && p.State == stateAttached
+		})
+		return online, err
+	}))
+}
+
+// raiseDynamicFlag makes dynamic_ip_required go from false to true, which is what
+// is known to give a running server an IP. It may be true with no IP to show for it.
+func (c *cloud) raiseDynamicFlag(ctx context.Context, r serverRecord) error {
+	if r.DynamicRequired {
+		if err := c.requireDynamic(ctx, r, false); err != nil {
+			return err
+		}
+	}
+	// A refusal here leaves the flag cleared and every IP as it was. It stays a
+	// refusal, so that the caller tries a busy server again at once.
+	return c.requireDynamic(ctx, r, true)
+}

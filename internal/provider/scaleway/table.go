@@ -1,0 +1,101 @@
+package scaleway
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/scaleway/scaleway-sdk-go/validation"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+// row is a line of one of scw's tables.
+type row map[string]string
+
+// cell is empty where scw prints a dash.
+func (r row) cell(column string) string {
+	if cell := r[column]; cell != "-" && cell != "<nil>" {
+		return cell
+	}
+	return ""
+}
+
+// decodeTable also reads a table whose last columns scw dropped to fit a terminal.
+func decodeTable(t *provider.Table) (provider.Decoded, error) {
+	switch {
+	case t.Has("ID", "NAME", "TYPE", "STATE", "ZONE"):
+		return serverTable(t), nil
+	case t.Has("ID", "IP ADDRESS", "LBID"), t.Has("ID", "IP ADDRESS", "LB ID"):
+		return ipTable(t, inventory.KindLoadBalancer), nil
+	case t.Has("ID", "IP ADDRESS", "STATUS", "REVERSE"):
+		return ipTable(t, inventory.KindBareMetal), nil
+	case t.Has("ID", "ADDRESS", "GATEWAY ID"):
+		return ipTable(t, inventory.KindGateway), nil
+	case t.Has("ID", "ADDRESS", "PREFIX"), t.Has("ID", "ADDRESS", "SERVER ID"), t.Has("ID", "ADDRESS", "SERVER NAME"):
+		return ipTable(t, inventory.KindReserved), nil
+	}
+	return provider.Decoded{}, provider.ErrForeign
+}
+
+func ipTable(t *provider.Table, kind inventory.Kind) provider.Decoded {
+	records := make([]ipRecord, len(t.Rows))
+	for i, cells := range t.Rows {
+		r := row(cells)
+		records[i] = ipRecord{
+			ID: r.cell("ID"), Address: r.cell("ADDRESS"), IPAddress: r.cell("IP ADDRESS"), Prefix: r.cell("PREFIX"),
+			Reverse: r.cell("REVERSE"), Zone: r.cell("ZONE"), Project: r.project(), State: ipState(r.cell("STATE")),
+			Tags:   strings.Fields(strings.Trim(r.cell("TAGS"), "[]")),
+			Server: reference{ID: r.cell("SERVER ID"), Name: r.cell("SERVER NAME")},
+			LBID:   cmp.Or(r.cell("LBID"), r.cell("LB ID")), GatewayID: r.cell("GATEWAY ID"), ServerID: r.cell("SERVER ID"),
+		}
+	}
+	d := fromIPs(records, kind, true)
+	if kind != inventory.KindReserved {
+		return d
+	}
+	// Some versions of scw print how many tags there are.
+	counted := slices.ContainsFunc(t.Rows, func(r map[string]string) bool { return r["TAGS"] != "0" && isCount(r["TAGS"]) })
+	if slices.ContainsFunc(t.Rows, func(r map[string]string) bool { return isCount(r["TAGS"]) }) {
+		for i := range d.Addresses {
+			d.Addresses[i].Tags = nil
+		}
+	}
+	if counted || !t.Has("TAGS") {
+		d.Gaps = append(d.Gaps, redacted(inventory.SubjectTags, "the tags"))
+	}
+	if !t.Has("SERVER ID") && !t.Has("SERVER NAME") {
+		d.Gaps = append(d.Gaps, redacted(inventory.SubjectAddresses, "which server holds each address"))
+	}
+	if !t.Has("ZONE") {
+		d.Gaps = append(d.Gaps, redacted(inventory.SubjectAddresses, "the zone of each address"))
+	}
+	return d
+}
+
+func isCount(cell string) bool { return cell != "" && strings.Trim(cell, "0123456789") == "" }
+
+// project is empty unless it is whole: a shortened one would differ from itself.
+func (r row) project() string {
+	if project := cmp.Or(r.cell("PROJECT"), r.cell("PROJECT ID")); validation.IsProjectID(project) {
+		return project
+	}
+	return ""
+}
+
+func serverTable(t *provider.Table) provider.Decoded {
+	records := make([]serverRecord, len(t.Rows))
+	for i, cells := range t.Rows {
+		r := row(cells)
+		records[i] = serverRecord{
+			ID: r.cell("ID"), Name: r.cell("NAME"), State: r.cell("STATE"), Zone: r.cell("ZONE"), Project: r.project(),
+			PublicIP: serverIP{Address: r.cell("PUBLIC IP")}, PrivateIP: r.cell("PRIVATE IP"),
+		}
+	}
+	d := fromServers(records, true)
+	if !t.Has("PUBLIC IP") {
+		d.Gaps = append(d.Gaps, redacted(inventory.SubjectServers, "the public IPs of the servers"))
+	}
+	return d
+}
