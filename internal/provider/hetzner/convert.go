@@ -31,6 +31,9 @@ func (l lists) convert() (d provider.Decoded) {
 			unreadable(&d, inventory.SubjectAddresses, "a Floating IP")
 			continue
 		}
+		if f.Server.redacted() {
+			addGap(&d, inventory.SubjectAddresses, "the holder of a Floating IP is redacted")
+		}
 		a.Holder.Name = cmp.Or(a.Holder.Name, names[a.Holder.Server])
 		d.Addresses, ips[f.ID] = append(d.Addresses, a), a.IP
 	}
@@ -38,6 +41,9 @@ func (l lists) convert() (d provider.Decoded) {
 		converted, ok := s.convert(ips)
 		if !ok {
 			unreadable(&d, inventory.SubjectServers, "a server")
+		}
+		if s.ID.redacted() {
+			addGap(&d, inventory.SubjectServers, "the ID of a server is redacted")
 		}
 		d.Servers = append(d.Servers, converted)
 	}

@@ -50,6 +50,9 @@ func (Driver) Decode(e provider.Export) (provider.Decoded, error) {
 	}
 	d := l.convert()
 	d.Covers = []inventory.Subject{kind.subject()}
+	if kind == floatingIPs && !e.Has("server") {
+		addGap(&d, inventory.SubjectAddresses, "the Floating IPs have no server field, so their holders are unknown")
+	}
 	return d, nil
 }
 
@@ -75,7 +78,8 @@ func decodeEnvelope(e provider.Export) (provider.Decoded, error) {
 		return !e.Has(string(c)) && !e.Has(string(c)+"s")
 	})
 	var members map[string]json.RawMessage
-	if len(kinds) == 0 || json.Unmarshal(e.JSON, &members) != nil {
+	// A Network, which has an ID, lists its "servers" and "load_balancers" too.
+	if len(kinds) == 0 || e.Has("id") || json.Unmarshal(e.JSON, &members) != nil {
 		return provider.Decoded{}, provider.ErrForeign
 	}
 	page := pageOf(members["meta"])

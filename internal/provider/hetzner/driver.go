@@ -27,8 +27,8 @@ func (Driver) Traits() inventory.Traits {
 
 // Locate reads the providerIDs of hcloud-cloud-controller-manager.
 func (Driver) Locate(n *inventory.Node) (inventory.Server, bool) {
-	scheme, id, _ := strings.Cut(n.ProviderID, "://")
-	if scheme != "hcloud" && scheme != "hrobot" {
+	scheme, id, ok := strings.Cut(n.ProviderID, "://")
+	if !ok || scheme != "hcloud" && scheme != "hrobot" {
 		return inventory.Server{}, false
 	}
 	// The region label is the location; the zone label is one of its datacenters.

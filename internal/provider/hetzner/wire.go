@@ -30,6 +30,11 @@ func (i *id) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+func (i id) redacted() bool {
+	_, ok := number(i)
+	return i != "" && !ok
+}
+
 // number parses an ID that the API could have issued.
 func number[S ~string](s S) (int64, bool) {
 	n, err := strconv.ParseInt(string(s), 10, 64)
