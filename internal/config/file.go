@@ -62,6 +62,9 @@ func looksLikeConfig(root *yaml.Node) bool {
 	}) {
 		return true
 	}
+	if cidrs := child(root, "podCIDRs"); cidrs != nil && cidrs.Kind == yaml.SequenceNode {
+		return false // the spec of a Node
+	}
 	exact, near := 0, 0
 	for i := 0; i < len(root.Content); i += 2 {
 		key := root.Content[i].Value

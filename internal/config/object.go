@@ -85,16 +85,21 @@ func (d *decoder) object(v value, keys []string) object {
 	return o
 }
 
-// nearestKey also knows the words that other tools use for the same thing.
+// nearestKey tries plurals and other tools' words first: by edits alone, "node" is as near to "mode" as to "nodes".
 func nearestKey(key string, keys []string) (string, bool) {
-	if near, ok := text.Nearest(key, keys); ok {
-		return near, true
+	for _, meant := range []string{key + "s", key + "es", synonym(key)} {
+		if slices.Contains(keys, meant) {
+			return meant, true
+		}
 	}
-	meant := map[string]string{
-		"selector": "nodes", "nodeselector": "nodes", "ip": "addresses", "ips": "addresses",
+	return text.Nearest(key, keys)
+}
+
+func synonym(key string) string {
+	return map[string]string{
+		"selector": "nodes", "nodeselector": "nodes", "ip": "addresses", "ips": "addresses", "adress": "addresses",
 		"labels": "tags", "filter": "tags", "cloud": "provider", "type": "kind", "taintkey": "taint",
 	}[strings.ToLower(key)]
-	return meant, slices.Contains(keys, meant)
 }
 
 func (o object) get(key string) value { return o.fields[key] }

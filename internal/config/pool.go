@@ -53,9 +53,6 @@ func (d *decoder) pool(o object, p *inventory.Pool) {
 	p.Grace = d.duration(o.get("grace"), p.Grace)
 	p.Pods = d.pods(o.get("pods"))
 	p.ReverseDNS = d.domain(o.get("reverseDNS"))
-	if p.ReverseDNS != "" && p.Family == inventory.IPv6 {
-		d.fail(o.get("reverseDNS"), "only IPv4 addresses get reverse DNS, and this pool is ipv6")
-	}
 	for _, word := range o.get("legacyLabels").words() {
 		label := choice(d, word, "", inventory.LegacyKubeIP, inventory.LegacyReservedIP)
 		if label != "" && !slices.Contains(p.LegacyLabels, label) {

@@ -30,7 +30,7 @@ func tidy(data []byte) ([]string, *problem) {
 		"\u00a0", " ", "\u2007", " ", "\u202f", " ", "\u3000", " ",
 		"\u200b", "", "\u2060", "", "\ufeff", "",
 	).Replace(string(data))
-	lines := strings.Split(straightenQuotes(source), "\n")
+	lines := strings.Split(straightenQuotes(unescapeSlashes(source)), "\n")
 	for i, line := range lines {
 		if at := strings.IndexFunc(line, func(r rune) bool { return unicode.IsControl(r) && r != '\t' }); at >= 0 {
 			r, _ := utf8.DecodeRuneInString(line[at:])
@@ -41,6 +41,14 @@ func tidy(data []byte) ([]string, *problem) {
 		}
 	}
 	return lines, unfence(lines)
+}
+
+// unescapeSlashes drops an escape that some JSON writers use and the YAML parser lacks.
+func unescapeSlashes(source string) string {
+	if !strings.HasSuffix(strings.TrimSpace(source), "}") {
+		return source
+	}
+	return strings.NewReplacer(`\\`, `\\`, `\/`, "/").Replace(source)
 }
 
 // straightenQuotes changes only the pairs that open a value: an apostrophe in a tag is data.
