@@ -16,6 +16,10 @@ func (in *installation) readContainer(self *document, docs []*document) {
 		r.env(env)
 	}
 	r.arguments()
+	// With no setting in sight, they are in the Secret. Only fip-controller has a use with none.
+	if r.tool != FIPController && !slices.ContainsFunc(r.given, func(g given) bool { return g.kind != common }) {
+		r.absent = append(r.absent, r.secrets...)
+	}
 	r.fillIn()
 	r.leftBehind()
 }
@@ -27,6 +31,8 @@ type resolver struct {
 	all  []*document
 	// absent lists the objects that hold unknown settings and are not in the input.
 	absent []string
+	// secrets lists the Secrets that are not in the input, and usually hold credentials alone.
+	secrets []string
 }
 
 func (r *resolver) find(kind, name string) *document {
@@ -82,7 +88,10 @@ func (r *resolver) addAll(kind string, ref reference, as layer, prefix string) {
 				r.add(given{spelt: prefix + p.key, values: p.values, layer: as, from: d})
 			}
 		}
-	case ref.Optional || kind == "Secret" && as == layerEnv:
+	case ref.Optional:
+		r.remark("The optional %s %s is not in the input. If it exists, pass it with -f.", kind, ref.Name)
+	case kind == "Secret" && as == layerEnv:
+		r.secrets = append(r.secrets, r.export(kind, ref.Name))
 		r.remark("%s %s was not read, and is taken to hold credentials at most. If it holds settings too, pass it with -f.", kind, ref.Name)
 	default:
 		r.absent = append(r.absent, r.export(kind, ref.Name))
@@ -157,9 +166,7 @@ func (r *resolver) arguments() {
 // fillIn lets plain files stand in for the objects that are not in the input.
 func (r *resolver) fillIn() {
 	files := slices.DeleteFunc(r.loose(r.all), func(d *document) bool { return d.kind != "" })
-	if len(r.absent) > 0 && len(files) == 0 {
-		r.fail("%s takes its settings from %s; pass that with -f too", r.self, strings.Join(r.absent, " and "))
-	}
+	filled := false
 	for _, d := range files {
 		loose := &installation{spec: r.spec}
 		loose.addDocument(d)
@@ -171,12 +178,13 @@ func (r *resolver) fillIn() {
 			}
 		}
 		if slices.Contains(r.docs, d) {
-			r.unknown = append(r.unknown, loose.unknown...)
-		} else if len(r.absent) > 0 {
-			r.fail("%s takes its settings from %s; pass that with -f too", r.self, strings.Join(r.absent, " and "))
+			r.unknown, filled = append(r.unknown, loose.unknown...), true
 		} else {
 			r.remark("%s was not used: %s says what the tool really runs with.", d, r.self)
 		}
+	}
+	if len(r.absent) > 0 && !filled {
+		r.fail("%s takes its settings from %s; pass that with -f too", r.self, strings.Join(r.absent, " and "))
 	}
 }
 

@@ -55,6 +55,7 @@ func TestKubeIP(t *testing.T) {
 		"yes is not its true":       {docs: []string{"KUBEIP_ALLNODEPOOLS=yes"}, config: "name: default-pool", ignored: "KUBEIP_ALLNODEPOOLS"},
 		"a list as the main pool":   {docs: []string{"KUBEIP_NODEPOOL=a,b"}, err: "name one there"},
 		"a misspelt key":            {docs: []string{"KUBEIP_NODE_POOL=a\nHOME=/root"}, notes: "it reads KUBEIP_NODEPOOL|~HOME", ignored: "KUBEIP_NODE_POOL"},
+		"settings in a Secret":      {docs: []string{manifest(KubeIP, "envFrom: [{secretRef: {name: s}}]", "")}, err: "get secret s"},
 		"a missing ConfigMap":       {docs: []string{manifest(KubeIP, fromKey, "")}, err: "kubectl -n ns get configmap cm -o yaml"},
 		"a file in its place":       {docs: []string{manifest(KubeIP, fromKey, ""), "KUBEIP_LABELVALUE=prod"}, config: "kubeip=prod"},
 		"a file beside the real":    {docs: []string{manifest(KubeIP, env("KUBEIP_LABELVALUE=real"), ""), "KUBEIP_LABELVALUE=old"}, config: "kubeip=real", notes: "file1 was not used"},
