@@ -87,7 +87,7 @@ func (p *Plan) invalidRanges() []finding.Finding {
 		}
 		fs = append(fs, finding.Finding{
 			Code: finding.CIDRInvalidRange, Range: r.Name, Message: message,
-			Fix: "# a ClusterCIDR's spec cannot change: create a correct one, then\n" + text.Command("kubectl", "delete", "clustercidr", r.Name),
+			Fix: "# its spec cannot change: create a correct ClusterCIDR, then\n" + text.Command("kubectl", "delete", "clustercidr", r.Name),
 		})
 	}
 	return fs

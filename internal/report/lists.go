@@ -117,12 +117,12 @@ func nodeTable(nodes []Node) *table {
 func addressTable(addresses []Address) *table {
 	t := &table{columns: []column{
 		{name: "ADDRESS"}, {name: "STATUS"}, {name: "KIND", spill: 2}, {name: "ZONE"}, {name: "POOL", spill: 1},
-		{name: "NODE", wide: true, spill: 5}, {name: "HELD BY", spill: 3},
+		{name: "HELD BY", narrow: true, spill: 3}, {name: "NODE", wide: true, spill: 3}, {name: "HOLDER", wide: true, spill: 5},
 		{name: "NAME", wide: true, spill: 6}, {name: "ID", wide: true, spill: 7}, {name: "REVERSE", wide: true, spill: 8},
 		{name: "TAGS", prose: true, spill: 4},
 	}}
 	for _, a := range addresses {
-		t.add(a.text(), a.Status, a.Kind, a.Zone, a.Pool, a.Node, a.heldBy(), a.Name, a.ID, a.Reverse, commas(text.Pairs(a.Tags)))
+		t.add(a.text(), a.Status, a.Kind, a.Zone, a.Pool, a.heldBy(), a.Node, a.Holder, a.Name, a.ID, a.Reverse, commas(text.Pairs(a.Tags)))
 	}
 	return t
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func writeCSV(b *bytes.Buffer, r *Report, o Options) error {
-	t := tableOf(r, o.View)
+	t := tableOf(r, o.View).narrowed(true)
 	for _, row := range t.rows {
 		for i, cell := range row {
 			row[i] = csvCell(cell)

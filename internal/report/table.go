@@ -13,8 +13,8 @@ const none = "<none>"
 // column describes one column of a table.
 type column struct {
 	name string
-	// wide columns show only in -o wide, CSV and Markdown.
-	wide bool
+	// wide columns show only in -o wide, CSV and Markdown; narrow ones never there.
+	wide, narrow bool
 	// prose may wrap when it is the last column.
 	prose bool
 	// spill above 0 lets the column move below its row on a narrow terminal, highest first.
@@ -51,7 +51,7 @@ func (t *table) keep(wanted func(column) bool) *table {
 }
 
 func (t *table) narrowed(wide bool) *table {
-	return t.keep(func(c column) bool { return wide || !c.wide })
+	return t.keep(func(c column) bool { return wide && !c.narrow || !wide && !c.wide })
 }
 
 func (t *table) only(names ...string) *table {
