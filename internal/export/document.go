@@ -36,7 +36,8 @@ func (t *typeMeta) note(name string, value jsontext.Value) {
 }
 
 func (t typeMeta) isKube() bool {
-	return t.kind != "" && !strings.Contains(t.kind, "#") && (t.apiVersion != "" || t.named || t.kind == "Node" || t.kind == "List")
+	trimmed := t.named || slices.Contains([]string{"Node", "List", "NodeList", "PodList"}, t.kind)
+	return t.kind != "" && !strings.Contains(t.kind, "#") && (t.apiVersion != "" || trimmed)
 }
 
 // ofItems is the type of the items of a NodeList or its like.
@@ -93,7 +94,6 @@ func keysOf(data []byte) []string {
 func kindByShape(data []byte) string {
 	var o struct {
 		Spec struct {
-			ProviderID string     `json:"providerID"`
 			Containers []struct{} `json:"containers"`
 		} `json:"spec"`
 		Status struct {

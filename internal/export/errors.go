@@ -10,6 +10,7 @@ import (
 
 const (
 	maxBytes      = 1 << 30
+	maxText       = 16 << 20
 	maxDepth      = 200
 	maxAliasNodes = 1_000_000
 	maxFiles      = 20_000
@@ -53,6 +54,9 @@ func at(line int, err error) error {
 type syntaxError string
 
 func (e syntaxError) Error() string { return string(e) }
+
+// errLongText keeps a log or a dump from being gathered in memory only to be refused.
+const errLongText syntaxError = "this is not an export, and it is longer than 16 MiB, the limit for a line or a settings file"
 
 // located is err as the user sees it: "file:line: cause".
 func located(name string, err error) error {

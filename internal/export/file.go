@@ -123,6 +123,9 @@ func (f *file) gather(kind lineKind, indent int) (block, error) {
 		} else if err != nil {
 			return b, err
 		}
+		if kind == lineText && len(b.text) > maxText {
+			return b, at(b.line, errLongText)
+		}
 		depth := indentOf(head)
 		// In YAML, whatever is indented belongs to a value, even a prompt or a table.
 		if depth <= indent || kind == lineHeading || kind == lineRow || kind == lineText {
@@ -168,6 +171,9 @@ func (f *file) readText(b block) error {
 		return f.readYAML(b)
 	case lineHeading, lineRow, lineBox:
 		return f.readTable(b, splitTable(b))
+	}
+	if f.hasExtension(".yaml", ".yml") {
+		return f.readYAML(b) // a slip in the first line must not make it an unrelated file
 	}
 	return f.offerText(b, errUnknown)
 }

@@ -179,7 +179,8 @@ func (f *file) readPodTable(t table) error {
 		}
 		p.ip, _ = netip.ParseAddr(cells["IP"]) // it only tells whether the pod shares its node's network
 		labels, whole := parseLabels(cells["LABELS"])
-		p.Labels, p.partial = labels, !whole || cells["NODE"] == "" || p.Namespace == ""
+		p.unplaced = cells["NODE"] == "" || p.Namespace == ""
+		p.Labels, p.partial = labels, !whole || p.unplaced
 		f.addPod(p)
 	}
 	return nil

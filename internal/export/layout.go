@@ -54,45 +54,67 @@ func chunks(line []rune, gap int) []chunk {
 	return found
 }
 
-// cells splits a row. Position decides where it can, since only that shows an
-// empty cell; a row that was edited out of line is split by its gaps.
+// cells splits a row. Only position shows an empty cell, and in a row that was
+// edited out of line that is a guess.
 func (l layout) cells(text string) (cells []string, guessed bool) {
+	const maxColumns = 64 // the guess is quadratic in them
 	line := []rune(text)
 	found := chunks(line, 2)
-	cells = make([]string, len(l.starts))
-	aligned := len(found) > 1
-	for i, c := range found {
-		column, ok := slices.BinarySearch(l.starts, c.start)
-		if len(found) == len(cells) {
-			column, ok = i, true
-		}
-		if aligned = aligned && ok; aligned {
-			cells[column] = c.text
+	if len(found) == 1 {
+		if found = chunks(line, 1); len(found) != len(l.starts) {
+			return nil, false
 		}
 	}
-	if aligned {
+	if len(found) == len(l.starts) {
+		for _, c := range found {
+			cells = append(cells, c.text)
+		}
 		return cells, false
 	}
-	if fields := strings.Fields(text); len(found) == 1 && len(fields) == len(cells) {
-		return fields, false
-	}
-	if len(found) < 2 || len(found) > len(cells) {
-		return nil, false
+	if cells = l.aligned(line); cells != nil || len(found) == 0 || len(found) > len(l.starts) || len(l.starts) > maxColumns {
+		return cells, false
 	}
 	return l.nearest(found), true
 }
 
-// nearest puts each chunk in the closest column, allowing for the shift that earlier cells show.
-func (l layout) nearest(found []chunk) []string {
+// aligned cuts a row at the starts of the columns, unless a cell begins elsewhere.
+func (l layout) aligned(line []rune) []string {
 	cells := make([]string, len(l.starts))
-	column, shift := 0, found[0].start-l.starts[0]
-	for i, c := range found {
-		distance := func(column int) int { return max(c.start-shift-l.starts[column], l.starts[column]-c.start+shift) }
-		for column < len(cells)-len(found)+i && distance(column+1) < distance(column) {
-			column++
+	end := len(line)
+	for i, start := range slices.Backward(l.starts) {
+		if start >= end {
+			continue
 		}
-		cells[column], shift = c.text, c.start-l.starts[column]
-		column++
+		cells[i] = strings.TrimSpace(string(line[start:end]))
+		if cells[i] != "" && (line[start] == ' ' || start > 0 && line[start-1] != ' ') {
+			return nil
+		}
+		end = start
+	}
+	return cells
+}
+
+// nearest places the chunks so that the row shifts as little as possible from
+// one to the next: an edit moves all that follows it by the same amount.
+func (l layout) nearest(found []chunk) []string {
+	type placement struct {
+		cost, shift int
+		columns     []int
+	}
+	best := []placement{{}} // by how many columns were left empty
+	for i, c := range found {
+		next := make([]placement, len(l.starts)-len(found)+1)
+		for skipped := range next {
+			shift := c.start - l.starts[i+skipped]
+			cost := func(p placement) int { return p.cost + max(shift-p.shift, p.shift-shift) }
+			from := slices.MinFunc(best[:min(skipped+1, len(best))], func(a, b placement) int { return cost(a) - cost(b) })
+			next[skipped] = placement{cost(from), shift, append(slices.Clip(from.columns), i+skipped)}
+		}
+		best = next
+	}
+	cells := make([]string, len(l.starts))
+	for i, column := range slices.MinFunc(best, func(a, b placement) int { return a.cost - b.cost }).columns {
+		cells[column] = found[i].text
 	}
 	return cells
 }

@@ -3,6 +3,7 @@ package export
 import (
 	"maps"
 	"net/netip"
+	"strconv"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 )
@@ -62,15 +63,15 @@ func mergeNodes(other, n inventory.Node) inventory.Node {
 type podRecord struct {
 	inventory.Pod
 	fromTable bool
-	// partial is set when a table left out its labels, namespace or node.
-	partial bool
-	ip      netip.Addr
+	// unplaced is set when a table left out its namespace or node, and partial when that or its labels.
+	unplaced, partial bool
+	ip                netip.Addr
 }
 
 func (c *collector) addPod(p podRecord) {
 	c.listing(inventory.SubjectPods)
 	c.pods.put([2]string{p.Namespace, p.Name}, p, func(old, next podRecord) podRecord {
-		if count(old.fromTable, old.partial, old.Node == "") < count(next.fromTable, next.partial, next.Node == "") {
+		if count(old.fromTable, old.partial, old.unplaced) < count(next.fromTable, next.partial, next.unplaced) {
 			return old
 		}
 		return next
@@ -135,11 +136,11 @@ func mergeCloud(lists []cloudList) inventory.Cloud {
 			needed := len(l.Addresses)+len(l.Servers) == 0
 			for _, a := range l.Addresses {
 				richness := count(a.Name != "", a.Zone != "", a.Reach != "", a.Project != "", len(a.Tags) > 0)
-				needed = addresses.add(string(a.ID), a.IP.String(), sighting[inventory.Address]{a, tables, richness}) || needed
+				needed = addresses.add(string(a.ID)+" "+a.IP.String(), a.IP.String(), sighting[inventory.Address]{a, tables, richness}) || needed
 			}
 			for _, s := range l.Servers {
 				richness := count(s.Name != "", s.Zone != "", len(s.Reach) > 0, s.Project != "", len(s.Private) > 0, len(s.Public) > 0)
-				needed = servers.add(string(s.ID), s.Zone+"/"+s.Name, sighting[inventory.Server]{s, tables, richness}) || needed
+				needed = servers.add(string(s.ID)+" "+s.Name, s.Zone+"/"+s.Name, sighting[inventory.Server]{s, tables, richness}) || needed
 			}
 			if needed {
 				cloud.Gaps = append(cloud.Gaps, l.Gaps...)
@@ -148,6 +149,20 @@ func mergeCloud(lists []cloudList) inventory.Cloud {
 	}
 	cloud.Addresses, cloud.Servers = addresses.values(), servers.values()
 	return cloud
+}
+
+// separate gives an ID of its own to each item whose ID was redacted to that of
+// another, and reports whether there was any.
+func separate[V any, ID ~string](items []V, idOf func(*V) *ID) bool {
+	seen, shared := map[ID]bool{}, false
+	for i := range items {
+		id := idOf(&items[i])
+		if seen[*id] {
+			*id, shared = *id+ID("#"+strconv.Itoa(i+1)), true
+		}
+		seen[*id] = true
+	}
+	return shared
 }
 
 // linkHolders completes the holders that are known by name or by ID alone.

@@ -72,7 +72,7 @@ func (c *collector) finishedPods() []inventory.Pod {
 // sawEveryPod reports whether a node without a pod in the files can be taken to have none.
 func (c *collector) sawEveryPod() bool {
 	return c.listings[inventory.SubjectPods].shortfall(inventory.SubjectPods) == "" &&
-		!slices.ContainsFunc(c.pods.values, func(p podRecord) bool { return p.partial && (p.Namespace == "" || p.Node == "") })
+		!slices.ContainsFunc(c.pods.values, func(p podRecord) bool { return p.unplaced })
 }
 
 func (c *collector) fillCloud(inv *inventory.Inventory) {
@@ -80,6 +80,10 @@ func (c *collector) fillCloud(inv *inventory.Inventory) {
 	saved := cloudList{Decoded: provider.Decoded{Addresses: cloud.Addresses, Servers: cloud.Servers, Gaps: c.stillOpen(cloud.Gaps)}}
 	merged := mergeCloud(append([]cloudList{saved}, c.lists...))
 	cloud.Addresses, cloud.Servers, cloud.Gaps = merged.Addresses, merged.Servers, merged.Gaps
+	separate(cloud.Addresses, func(a *inventory.Address) *inventory.AddressID { return &a.ID })
+	if separate(cloud.Servers, func(s *inventory.Server) *inventory.ServerID { return &s.ID }) {
+		cloud.Gaps = append(cloud.Gaps, c.gap(inventory.SubjectServers, "servers of different names share one ID in the files"))
+	}
 	linkHolders(cloud)
 	if c.provider == "" {
 		c.provider = c.locate(inv.Cluster.Nodes)

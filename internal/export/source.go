@@ -42,10 +42,12 @@ func (s *source) peekLine() ([]byte, error) {
 
 // appendLine moves the next line to the end of to, always with a line break.
 func (s *source) appendLine(to []byte) ([]byte, error) {
-	for {
+	for start := len(to); ; {
 		part, err := s.ReadSlice('\n')
 		to = append(to, part...)
 		switch {
+		case len(to)-start > maxText:
+			return nil, at(s.line, errLongText)
 		case errors.Is(err, bufio.ErrBufferFull):
 			continue
 		case errors.Is(err, io.EOF):
