@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"cloud.google.com/go/auth"
@@ -30,6 +31,8 @@ type client struct {
 	scope       provider.Scope
 	// configured is the project by gcloud's conventions, or empty.
 	configured string
+	// ofNodes is the project that the nodes' providerIDs named last, if they agree on one.
+	ofNodes atomic.Pointer[string]
 }
 
 // Connect implements provider.Driver.
@@ -81,6 +84,9 @@ func endpoint(variable, path string) (string, error) {
 
 // project is the given one, or else the one to use when nothing says where an object is.
 func (c *client) project(ctx context.Context, given string) (string, error) {
+	if ofNodes := c.ofNodes.Load(); ofNodes != nil {
+		return cmp.Or(given, *ofNodes), nil
+	}
 	if project := cmp.Or(given, c.scope.Project, c.configured); project != "" {
 		return project, nil
 	}

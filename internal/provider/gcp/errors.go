@@ -59,7 +59,7 @@ func classify(err error) *failure {
 	case errors.As(err, &known):
 		return known
 	case !errors.As(err, &answer):
-		return &failure{kind: err, reason: "no answer from Compute Engine: " + cause(err), fix: "check the network, any proxy and " + envCompute}
+		return &failure{kind: err, reason: "no usable answer from Compute Engine: " + cause(err), fix: "check the network, any proxy and " + envCompute}
 	case answer.Code >= http.StatusInternalServerError, answer.Code < http.StatusBadRequest, answer.Code == http.StatusRequestTimeout:
 		return &failure{reason: fmt.Sprintf("Compute Engine answered %d %s", answer.Code, http.StatusText(answer.Code)), fix: retryFix}
 	case len(answer.Errors) > 0:

@@ -68,9 +68,12 @@ func (c *client) where(ctx context.Context, q provider.Query) (forAddresses, for
 		}
 	}
 	slices.Sort(forServers)
-	if len(forServers) == 0 {
-		project, err := c.project(ctx, "")
+	switch len(forServers) {
+	case 0:
+		project, err := c.project(ctx, c.scope.Project)
 		return []string{project}, []string{project}, err
+	case 1:
+		c.ofNodes.Store(&forServers[0])
 	}
 	if c.scope.Project != "" {
 		return []string{c.scope.Project}, forServers, nil

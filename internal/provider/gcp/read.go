@@ -1,6 +1,7 @@
 package gcp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -108,7 +109,7 @@ func (c *client) Address(ctx context.Context, a inventory.Address) (inventory.Ad
 }
 
 func (c *client) getAddress(ctx context.Context, a *inventory.Address) (found *compute.Address, err error) {
-	at, err := c.resolve(ctx, addressRef(a))
+	at, err := c.resolve(ctx, refOf(cmp.Or(a.Project, c.scope.Project), string(a.ID)))
 	switch {
 	case err != nil:
 	case at.location == global:
