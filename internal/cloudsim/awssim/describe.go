@@ -53,13 +53,16 @@ func (api *API) describeAddresses(c call) (any, *failure) {
 	}
 	filters := map[string][]string{}
 	for i, name := 1, ""; c.Has(fmt.Sprintf("Filter.%d.Name", i)); i++ {
-		if name = c.Get(fmt.Sprintf("Filter.%d.Name", i)); name != "network-interface-id" {
+		if name = c.Get(fmt.Sprintf("Filter.%d.Name", i)); name != "network-interface-id" && name != "public-ip" {
 			return nil, refuse("InvalidParameterValue", "The filter '%s' is not simulated", name)
 		}
 		filters[name] = c.list(fmt.Sprintf("Filter.%d.Value", i))
 	}
 	for _, a := range api.world.Addresses {
 		if region(a.Zone) != c.region || a.IP.Is6() || ids != nil && !slices.Contains(ids, allocationID(a)) {
+			continue
+		}
+		if ips, filtered := filters["public-ip"]; filtered && !slices.Contains(ips, a.IP.String()) {
 			continue
 		}
 		x := api.oldAddresses.read(a, renderAddress(a), api.Lag)

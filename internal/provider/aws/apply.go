@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/netip"
 
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
@@ -77,18 +76,29 @@ func (r *region) attach(ctx context.Context, w writer, a inventory.Address) erro
 
 // occupant is the Elastic IP on the instance's primary, if either list shows one.
 func (r *region) occupant(ctx context.Context, i *instance) (netip.Addr, error) {
-	if i.elastic {
-		return i.publicIP(), nil
+	if elastic, err := r.showsElastic(ctx, i); err != nil || elastic {
+		return i.publicIP(), err
 	}
-	list, err := r.addresses(ctx, &ec2.DescribeAddressesInput{
-		Filters: []types.Filter{{Name: sdk.String("network-interface-id"), Values: []string{i.primary.interfaceID}}},
-	})
+	list, err := r.addresses(ctx, filter("network-interface-id", i.primary.interfaceID))
 	for n := range list {
 		if a := toAddress(&list[n], r.name, &r.primaries); a.Holder.Server == i.ID {
 			return a.IP, nil
 		}
 	}
 	return netip.Addr{}, err
+}
+
+// showsElastic reports whether the public IP in the instance's record is an Elastic IP.
+func (r *region) showsElastic(ctx context.Context, i *instance) (bool, error) {
+	if !i.ownedIP {
+		return false, nil
+	}
+	list, err := r.addresses(ctx, filter("public-ip", i.publicIP().String()))
+	return len(list) > 0, err
+}
+
+func filter(name, value string) *ec2.DescribeAddressesInput {
+	return &ec2.DescribeAddressesInput{Filters: []types.Filter{{Name: &name, Values: []string{value}}}}
 }
 
 func (r *region) detach(ctx context.Context, w writer, a inventory.Address) error {
@@ -127,10 +137,13 @@ func (r *region) lost(ctx context.Context, i *instance, ip netip.Addr) (bool, er
 }
 
 func (r *region) dropEphemeral(ctx context.Context, w writer, expected netip.Addr) error {
+	elastic, err := r.showsElastic(ctx, w.target)
 	switch ip := w.target.publicIP(); {
-	case !ip.IsValid(), ip != expected && w.target.elastic:
+	case err != nil:
+		return err
+	case !ip.IsValid(), ip != expected && elastic:
 		return nil // an association has replaced it
-	case w.target.elastic:
+	case elastic:
 		return fmt.Errorf("%w: %s is an Elastic IP", provider.ErrRefused, ip)
 	case ip != expected:
 		return fmt.Errorf("%w: %s has %s and not %s", provider.ErrRefused, w.target.ID, ip, expected)

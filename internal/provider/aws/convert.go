@@ -15,8 +15,8 @@ import (
 type instance struct {
 	inventory.Server
 	primary primary
-	// elastic is set when the public IP is an Elastic IP.
-	elastic bool
+	// ownedIP is set when the public IP is not marked as Amazon's, which an automatic one is.
+	ownedIP bool
 	// managed is set when an AWS service operates the instance.
 	managed bool
 }
@@ -99,7 +99,7 @@ func toInstance(raw *types.Instance) instance {
 	}
 	if nic := primaryInterface(raw); nic != nil {
 		i.primary = primary{sdk.ToString(nic.NetworkInterfaceId), sdk.ToString(nic.PrivateIpAddress)}
-		i.elastic = isElastic(nic.Association)
+		i.ownedIP = isOwned(nic.Association)
 	}
 	if ip, err := netip.ParseAddr(publicText(raw)); err == nil {
 		i.Public = []inventory.PublicIP{{IP: ip}}
@@ -131,7 +131,7 @@ func publicText(raw *types.Instance) string {
 	return sdk.ToString(raw.PublicIpAddress)
 }
 
-func isElastic(a *types.InstanceNetworkInterfaceAssociation) bool {
+func isOwned(a *types.InstanceNetworkInterfaceAssociation) bool {
 	return a != nil && sdk.ToString(a.IpOwnerId) != "amazon"
 }
 
@@ -141,7 +141,7 @@ func whyNoEphemeral(raw *types.Instance) string {
 	}
 	for _, nic := range raw.NetworkInterfaces {
 		for _, private := range nic.PrivateIpAddresses {
-			if !sdk.ToBool(private.Primary) && isElastic(private.Association) {
+			if !sdk.ToBool(private.Primary) && isOwned(private.Association) {
 				return "EC2 gives no automatic public IP to an instance with an Elastic IP on a secondary private IP"
 			}
 		}

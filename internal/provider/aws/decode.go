@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -76,7 +77,8 @@ func oneOrMany[T any](doc []byte) (list []T, err error) {
 		return list, err
 	}
 	list = make([]T, 1)
-	return list, json.Unmarshal(doc, &list[0])
+	err = json.Unmarshal(doc, &list[0])
+	return list, err
 }
 
 func flatten(reservations []savedReservation) (list []savedInstance) {
@@ -91,12 +93,17 @@ func decodeAddresses(list []types.Address, whole bool) (d provider.Decoded) {
 		d.Covers = []inventory.Subject{inventory.SubjectAddresses, inventory.SubjectLookAlikes}
 	}
 	var unknown primaries
+	ips := make(map[inventory.AddressID]netip.Addr, len(list))
 	for i := range list {
-		if a := toAddress(&list[i], "", &unknown); a.IP.IsValid() {
-			d.Addresses = append(d.Addresses, a)
-		} else {
+		a := toAddress(&list[i], "", &unknown)
+		if !a.IP.IsValid() {
 			d.Gaps = hidden(inventory.SubjectAddresses, "an Elastic IP in the file is redacted or has no address")
+			continue
 		}
+		if first, taken := ips[a.ID]; taken && first != a.IP {
+			a.ID = inventory.AddressID(a.IP.String()) // redacted IDs are all alike
+		}
+		d.Addresses, ips[a.ID] = append(d.Addresses, a), a.IP
 	}
 	return d
 }
