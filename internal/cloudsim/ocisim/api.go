@@ -46,7 +46,8 @@ type API struct {
 	SameAttachTime bool
 	// OccupiedIsIncorrectState makes the refusal of an occupied private IP read IncorrectState, not Conflict.
 	OccupiedIsIncorrectState bool
-	// Denied lists collections that the credential cannot see, as in "privateIps".
+	// Denied lists collections that the credential cannot see, as in "privateIps", and
+	// compartments whose instances it cannot list.
 	Denied []string
 	// Unconditional counts the updates and deletions that came without if-match.
 	Unconditional int

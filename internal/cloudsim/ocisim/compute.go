@@ -2,6 +2,7 @@ package ocisim
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,6 +73,9 @@ func renderInstance(s *cloudsim.Server) instance {
 }
 
 func (api *API) listInstances(h http.Header, r *http.Request) any {
+	if slices.Contains(api.Denied, r.FormValue("compartmentId")) {
+		return notFound()
+	}
 	var servers []*cloudsim.Server
 	for _, s := range api.world.Servers {
 		if visible(r, s.Zone) && compartment(s.Options) == r.FormValue("compartmentId") {

@@ -139,6 +139,7 @@ func (d *decoder) publicIPOf(owner inventory.ServerID, vnic *record, listed map[
 }
 
 func (d *decoder) addresses() {
+	ips := map[inventory.AddressID]netip.Addr{}
 	for _, r := range d.byKind["publicip"] {
 		ip := r.publicIP()
 		if ip.Scope == core.PublicIpScopeAvailabilityDomain {
@@ -157,9 +158,10 @@ func (d *decoder) addresses() {
 			continue
 		}
 		a := toAddress(ip, d.holder(ip))
-		if typeOf(string(a.ID)) == "" {
+		if first, taken := ips[a.ID]; taken && first != a.IP || typeOf(string(a.ID)) == "" {
 			a.ID = inventory.AddressID(a.IP.String()) // redacted OCIDs are all alike
 		}
+		ips[a.ID] = a.IP
 		d.Addresses = append(d.Addresses, a)
 	}
 }

@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,7 +146,7 @@ func (r *region) holder(ctx context.Context, ip *core.PublicIp, likely inventory
 	if err != nil || !yes(private.IsPrimary) || private.VnicId == nil {
 		return "", unlessHidden(err)
 	}
-	for _, compartment := range union(r.instanceHomes(), str(ip.CompartmentId), str(private.CompartmentId)) {
+	for _, compartment := range union(r.instanceHomes(), cmp.Or(r.scope, str(ip.CompartmentId)), str(private.CompartmentId)) {
 		attached, err := r.attachments(ctx, core.ListVnicAttachmentsRequest{CompartmentId: &compartment, VnicId: private.VnicId})
 		if unlessHidden(err) != nil {
 			return "", err

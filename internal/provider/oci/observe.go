@@ -3,7 +3,6 @@ package oci
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -11,64 +10,7 @@ import (
 	"github.com/oracle/oci-go-sdk/v65/core"
 
 	"github.com/ipctl/ipctl/internal/inventory"
-	"github.com/ipctl/ipctl/internal/provider"
 )
-
-// maxMisses bounds the single reads spent on nodes whose instances are nowhere to be seen.
-const maxMisses = 20
-
-// found is the result of looking for a region's instances.
-type found struct {
-	instances []core.Instance
-	// compartments were listed for instances, and addressHomes are to be for addresses.
-	compartments, addressHomes []string
-	err                        error
-}
-
-// findInstances lists the known compartments. It then reads the instance of a node that
-// was in none of them, lists that instance's compartment, and so on.
-func (r *region) findInstances(ctx context.Context, near []inventory.Server) (f found) {
-	seen := map[inventory.ServerID]bool{}
-	add := func(compartments ...string) {
-		var instances []core.Instance
-		instances, f.err = gather(compartments, func(c string) ([]core.Instance, error) { return r.instances(ctx, c) })
-		for _, i := range instances {
-			if id := inventory.ServerID(str(i.Id)); !seen[id] && !terminated(&i) {
-				f.instances = append(f.instances, i)
-			}
-			seen[inventory.ServerID(str(i.Id))] = true
-		}
-		f.compartments = union(f.compartments, compartments...)
-	}
-	if r.scope != "" {
-		r.instanceHomes(r.scope)
-	}
-	add(r.instanceHomes()...)
-	misses := 0
-	for _, s := range near {
-		if f.err != nil {
-			break
-		}
-		if seen[s.ID] || typeOf(string(s.ID)) != "instance" || r.name != "" && !slices.Contains(s.Reach, r.name) {
-			continue
-		}
-		i, err := r.instance(ctx, s.ID)
-		switch {
-		case err == nil && slices.Contains(f.compartments, str(i.CompartmentId)):
-			seen[s.ID], f.instances = true, append(f.instances, *i) // launched since the list
-		case err == nil:
-			r.instanceHomes(str(i.CompartmentId))
-			add(str(i.CompartmentId))
-		case !errors.Is(err, provider.ErrNotFound):
-			f.err = err
-		case misses == maxMisses:
-			f.err = asDenied(err)
-		default:
-			misses++
-		}
-	}
-	return f
-}
 
 func (r *region) observe(ctx context.Context, f found) (cloud inventory.Cloud) {
 	var (

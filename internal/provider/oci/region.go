@@ -64,7 +64,8 @@ func (r *region) instanceHomes(more ...string) []string {
 
 // markPrivate marks a server whose subnet prohibits public IPs. If the subnet cannot be
 // read, an attach tells instead, and costs nothing: such a server has no IP to lose.
-func (r *region) markPrivate(ctx context.Context, s *inventory.Server, subnet string) (known bool) {
+// It reports false in that case.
+func (r *region) markPrivate(ctx context.Context, s *inventory.Server, subnet string) bool {
 	if len(s.Public) > 0 || subnet == "" {
 		return true
 	}

@@ -90,8 +90,8 @@ func (t *tenancy) eachRegion(ctx context.Context, q provider.Query, subjects []i
 	}
 	group.Wait()
 	var homes []string
-	for _, f := range finds {
-		homes = union(homes, f.compartments...)
+	for _, name := range names {
+		homes = union(homes, t.region(name).instanceHomes()...)
 	}
 	if t.compartment != "" {
 		homes = []string{t.compartment}
