@@ -65,7 +65,11 @@ func (api *API) writeRedisRules(w http.ResponseWriter, r *http.Request, l *allow
 	}
 	convert := func(s redisRuleSpec) Rule { return Rule{CIDR: s.CIDR, Description: s.Description} }
 	if readBody(w, r, &body) && api.writeACL(w, r, l, each(body.Rules, convert)) {
-		answer(w, object{"acl_rules": each(l.rules, wireRedisRule), "total_count": len(l.rules)})
+		rules := object{"acl_rules": each(l.rules, wireRedisRule)}
+		if r.Method == http.MethodPost {
+			rules["total_count"] = len(l.rules)
+		}
+		answer(w, rules)
 	}
 }
 

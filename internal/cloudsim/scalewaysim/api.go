@@ -74,20 +74,23 @@ type API struct {
 	attaching map[*cloudsim.Address]*attachment
 	// wantsDynamic is dynamic_ip_required, where that is not simply whether Own4 is set.
 	wantsDynamic map[*cloudsim.Server]bool
-	lists        []*allowList
-	dnsZones     []string
-	records      []Record
+	// pendingDynamic marks the servers whose new dynamic IP is not yet attached.
+	pendingDynamic map[*cloudsim.Server]bool
+	lists          []*allowList
+	dnsZones       []string
+	records        []Record
 }
 
 // New returns an empty Scaleway account.
 func New() *cloudsim.Sim {
 	return cloudsim.New(func(w *cloudsim.World) *API {
 		api := &API{
-			Answers:      map[string]int{},
-			world:        w,
-			mux:          http.NewServeMux(),
-			attaching:    map[*cloudsim.Address]*attachment{},
-			wantsDynamic: map[*cloudsim.Server]bool{},
+			Answers:        map[string]int{},
+			world:          w,
+			mux:            http.NewServeMux(),
+			attaching:      map[*cloudsim.Address]*attachment{},
+			wantsDynamic:   map[*cloudsim.Server]bool{},
+			pendingDynamic: map[*cloudsim.Server]bool{},
 		}
 		api.routeIPs()
 		api.routeServers()

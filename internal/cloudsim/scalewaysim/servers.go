@@ -149,6 +149,9 @@ func (api *API) publicIPs(s *cloudsim.Server, held []*cloudsim.Address) []wireSe
 	if s.Own4.IsValid() && !s.Stopped {
 		id := fmt.Sprintf("%x-0000-4000-8000-000000000001", s.Own4.As4())
 		ips = append(ips, wireServerIP{ID: id, Address: s.Own4, Dynamic: true, Netmask: "32", Family: "inet", Mode: "dhcp", State: "attached", Tags: []string{}})
+		if api.pendingDynamic[s] {
+			ips[0].State = "pending"
+		}
 	}
 	for _, a := range api.shown(s, held) {
 		ip := wireServerIP{ID: ID(a.Serial), Address: a.IP, Netmask: "32", Family: "inet", Mode: "dhcp", Tags: tagsOf(a)}
@@ -203,7 +206,9 @@ func (api *API) updateServer(w http.ResponseWriter, r *http.Request, s *cloudsim
 		was := api.dynamicRequired(s)
 		api.wantsDynamic[s] = *body.Dynamic
 		if *body.Dynamic && !was {
-			api.world.Later(func() { api.giveDynamic(s) })
+			api.giveDynamic(s)
+			api.pendingDynamic[s] = true
+			api.world.Later(func() { delete(api.pendingDynamic, s) })
 		}
 	}
 	if !api.dynamicRequired(s) && s.Own4.IsValid() && (!api.DynamicLingers || body.PublicIPs != nil) {

@@ -51,7 +51,9 @@ func (r ipRecord) address(kind inventory.Kind) inventory.Address {
 		ID: inventory.AddressID(r.ID), Kind: kind, Zone: zoneName(r.Zone),
 		Tags: tagMap(r.Tags), Reverse: strings.TrimSuffix(r.Reverse, "."),
 	}
-	a.IP, a.Bits = parseBlock(cmp.Or(r.Prefix, r.Address, r.IPAddress))
+	if a.IP, a.Bits = parseBlock(r.Prefix); !a.IP.IsValid() {
+		a.IP, a.Bits = parseBlock(cmp.Or(r.Address, r.IPAddress))
+	}
 	switch {
 	case kind == inventory.KindReserved:
 		a.Reach, a.Project = a.Zone, r.Project

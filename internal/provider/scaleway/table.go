@@ -2,7 +2,6 @@ package scaleway
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/scaleway/scaleway-sdk-go/validation"
@@ -27,7 +26,7 @@ func decodeTable(t *provider.Table) (provider.Decoded, error) {
 	switch {
 	case t.Has("ID", "NAME", "TYPE", "STATE", "ZONE"):
 		return serverTable(t), nil
-	case t.Has("ID", "IP ADDRESS", "LBID"), t.Has("ID", "IP ADDRESS", "LB ID"):
+	case t.Has("ID", "IP ADDRESS", "LB ID"):
 		return ipTable(t, inventory.KindLoadBalancer), nil
 	case t.Has("ID", "IP ADDRESS", "STATUS", "REVERSE"):
 		return ipTable(t, inventory.KindBareMetal), nil
@@ -48,21 +47,14 @@ func ipTable(t *provider.Table, kind inventory.Kind) provider.Decoded {
 			Reverse: r.cell("REVERSE"), Zone: r.cell("ZONE"), Project: r.project(), State: ipState(r.cell("STATE")),
 			Tags:   strings.Fields(strings.Trim(r.cell("TAGS"), "[]")),
 			Server: reference{ID: r.cell("SERVER ID"), Name: r.cell("SERVER NAME")},
-			LBID:   cmp.Or(r.cell("LBID"), r.cell("LB ID")), GatewayID: r.cell("GATEWAY ID"), ServerID: r.cell("SERVER ID"),
+			LBID:   r.cell("LB ID"), GatewayID: r.cell("GATEWAY ID"), ServerID: r.cell("SERVER ID"),
 		}
 	}
 	d := fromIPs(records, kind, true)
 	if kind != inventory.KindReserved {
 		return d
 	}
-	// Some versions of scw print how many tags there are.
-	counted := slices.ContainsFunc(t.Rows, func(r map[string]string) bool { return r["TAGS"] != "0" && isCount(r["TAGS"]) })
-	if slices.ContainsFunc(t.Rows, func(r map[string]string) bool { return isCount(r["TAGS"]) }) {
-		for i := range d.Addresses {
-			d.Addresses[i].Tags = nil
-		}
-	}
-	if counted || !t.Has("TAGS") {
+	if !t.Has("TAGS") {
 		d.Gaps = append(d.Gaps, redacted(inventory.SubjectTags, "the tags"))
 	}
 	if !t.Has("SERVER ID") && !t.Has("SERVER NAME") {
@@ -73,8 +65,6 @@ func ipTable(t *provider.Table, kind inventory.Kind) provider.Decoded {
 	}
 	return d
 }
-
-func isCount(cell string) bool { return cell != "" && strings.Trim(cell, "0123456789") == "" }
 
 // project is empty unless it is whole: a shortened one would differ from itself.
 func (r row) project() string {
