@@ -145,3 +145,25 @@ func TestJSONReplacesATableAndItsGaps(t *testing.T) {
 	}
 	same(t, read(t, gcloudTable+addresses).Cloud, read(t, addresses).Cloud)
 }
+
+func TestTablesOfOtherCLIs(t *testing.T) {
+	const id, server = "9ff6f7a8-0000-4000-8000-636185d6e60d", "6ab3aeee-0000-4000-8000-f7328500e45b"
+	for want, input := range map[string]string{
+		"hetzner": "ID       TYPE   NAME      DESCRIPTION     IP             HOME   SERVER   DNS   AGE\n" +
+			"930001   ipv4   ingress   for  the shop   203.0.113.50   nbg1   web-1    -     10d\n" +
+			"$ hcloud server list\n" +
+			"ID   NAME    STATUS    IPV4           IPV6              PRIVATE NET      LOCATION   AGE\n" +
+			"42   web-1   running   198.51.100.2   2001:db8:1::/64   10.0.0.2 (k8s)   nbg1       10d\n",
+		"scaleway": fmt.Sprintf("%-38s%-14s%-9s%-38s%-13s%s\n%-38s%-14s%-9s%-38s%-13s%s\n\n",
+			"ID", "ADDRESS", "REVERSE", "SERVER ID", "SERVER NAME", "ZONE", id, "203.0.113.50", "-", server, "web-1", "fr-par-1") +
+			fmt.Sprintf("%-38s%-7s%-8s%-9s%-10s%s\n%-38s%-7s%-8s%-9s%-10s%s\n",
+				"ID", "NAME", "TYPE", "STATE", "ZONE", "PUBLIC IP", server, "web-1", "DEV1-S", "running", "fr-par-1", "203.0.113.50"),
+	} {
+		c := read(t, input).Cloud
+		if c.Provider != want || len(c.Addresses) != 1 || len(c.Servers) != 1 {
+			t.Fatalf("%s: %+v", want, c)
+		}
+		same(t, c.Addresses[0].IP, ips("203.0.113.50")[0])
+		same(t, c.Addresses[0].Holder, inventory.Holder{Server: c.Servers[0].ID, Name: "web-1"})
+	}
+}

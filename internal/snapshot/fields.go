@@ -103,6 +103,9 @@ func (r *redactor) ledger(l inventory.Ledger) inventory.Ledger {
 	l.Parked = each(l.Parked, r.ips.addr)
 	l.Holders, l.Displaced, l.Private = pairs(l.Holders, held), pairs(l.Displaced, held), pairs(l.Private, held)
 	l.Lacking = pairs(l.Lacking, func(key string, since time.Time) (string, time.Time) { return r.name(key), since })
+	l.Grants = pairs(l.Grants, func(uid string, blocks []netip.Prefix) (string, []netip.Prefix) {
+		return r.name(uid), each(blocks, r.ips.block)
+	})
 	l.Rules = each(l.Rules, func(rule inventory.OwnedRule) inventory.OwnedRule {
 		rule.List.ID, rule.Traffic.CIDR = r.id(rule.List.ID), r.ips.block(rule.Traffic.CIDR)
 		return rule

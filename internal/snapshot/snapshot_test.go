@@ -11,8 +11,8 @@ import (
 	"github.com/ipctl/ipctl/internal/inventory"
 )
 
-// fixture is a version 1 file that sets every field. Never regenerate it: it
-// stands for the files that users already have.
+// fixture is a version 1 file that sets every field. Add to it, but never
+// regenerate it: it stands for the files that users already have.
 func fixture(t testing.TB) Snapshot {
 	t.Helper()
 	data, err := os.ReadFile("testdata/v1.json")
