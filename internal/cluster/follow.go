@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"io"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -79,7 +80,7 @@ func (f *feed[T]) watch(ctx context.Context, c *Client, version string) (string,
 	defer cancel()
 	body, err := f.source.request(c).Param("watch", "true").Param("allowWatchBookmarks", "true").
 		Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds()))).Stream(ctx)
-	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || f.source.optional && apierrors.IsNotFound(err) {
+	if statusCode(err) == http.StatusGone || f.source.optional && apierrors.IsNotFound(err) {
 		return "", nil
 	}
 	if err != nil {

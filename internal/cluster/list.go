@@ -110,7 +110,7 @@ func (s *source[T]) read(ctx context.Context, c *Client) result[T] {
 // list reads the whole source consistently. It never returns a part.
 func (s *source[T]) list(ctx context.Context, c *Client) (listing[T], error) {
 	l, err := s.listPages(ctx, c)
-	if apierrors.IsResourceExpired(err) { // etcd compacted between two pages
+	if statusCode(err) == http.StatusGone { // etcd compacted between two pages
 		l, err = s.listPages(ctx, c)
 	}
 	if s.optional && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && c.unserved(ctx, s.at)) {

@@ -27,6 +27,8 @@ type Node struct {
 	Taints   []string
 	Cordoned bool
 	PodCIDRs []string
+	// Realistic adds the images, conditions and labels that make a real Node large, for benchmarks.
+	Realistic bool
 }
 
 // Object is the Node that n describes.
@@ -44,6 +46,9 @@ func (n Node) Object() *corev1.Node {
 	}
 	for _, key := range n.Taints {
 		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule})
+	}
+	if n.Realistic {
+		inflate(node)
 	}
 	return node
 }
