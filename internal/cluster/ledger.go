@@ -89,5 +89,6 @@ func ledgerSource() *source[parsedLedger] {
 func cloneLedger(l inventory.Ledger) inventory.Ledger {
 	l.Intents, l.Failures, l.Parked, l.Rules = slices.Clone(l.Intents), slices.Clone(l.Failures), slices.Clone(l.Parked), slices.Clone(l.Rules)
 	l.Holders, l.Displaced, l.Private, l.Lacking = maps.Clone(l.Holders), maps.Clone(l.Displaced), maps.Clone(l.Private), maps.Clone(l.Lacking)
+	l.Grants = maps.Clone(l.Grants)
 	return l
 }

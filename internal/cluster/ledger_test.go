@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -128,4 +129,14 @@ func TestANewerLedgerIsNeverOverwritten(t *testing.T) {
 		r.equal(gaps.Has(inventory.SubjectLedger), true)
 		r.oneLine(errors.New(gaps[0].Reason), "version 2")
 	}
+}
+
+func TestEveryLedgerMapIsReadyForAnEdit(t *testing.T) {
+	setup(t).update(func(l *inventory.Ledger) {
+		for field, value := range reflect.ValueOf(*l).Fields() {
+			if value.Kind() == reflect.Map && value.IsNil() {
+				t.Errorf("%s is nil", field.Name)
+			}
+		}
+	})
 }

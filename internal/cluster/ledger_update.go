@@ -180,6 +180,7 @@ func (w *ledgerWriter) apply(ledger *inventory.Ledger, batch []*ledgerUpdate) {
 			allocate(&ledger.Displaced)
 			allocate(&ledger.Private)
 			allocate(&ledger.Lacking)
+			allocate(&ledger.Grants)
 			update.edit(ledger)
 		}
 	}
