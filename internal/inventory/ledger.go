@@ -26,6 +26,8 @@ type Ledger struct {
 	// Lacking has the time since which "pool/node" has had none of the pool's pods.
 	Lacking map[string]time.Time `json:"lacking,omitempty"`
 	Rules   []OwnedRule          `json:"rules,omitempty"`
+	// Grants has, by Node UID, the pod CIDRs whose write was begun and not seen to end.
+	Grants map[string][]netip.Prefix `json:"grants,omitempty"`
 }
 
 // Intent is a change that was begun and is not known to have ended.

@@ -31,7 +31,7 @@ func (p *Plan) wantedRules(spec *inventory.AllowListRule, moves []Step) (rules [
 			sure = false
 		case !spec.Nodes.Matches(n.Labels):
 		case n.Server == nil || n.Server.Assumed || n.Server.busy:
-			sure = sure && n.Link.Problem == NoServer && n.ProviderID != ""
+			sure = sure && n.Link.missing != nil
 		default:
 			for _, public := range n.Server.Public {
 				admit(public.IP, n.Name)

@@ -27,6 +27,9 @@ type Link struct {
 	// Problem is NoServer, Ambiguous or Unknown; empty when there is a server.
 	Problem  Reason
 	Evidence string
+
+	// missing is the server that the providerID names, when it was not listed.
+	missing *inventory.Server
 }
 
 type serverIndex struct {
@@ -90,10 +93,13 @@ func (p *Plan) linkByID(n *Node, located *inventory.Server) {
 	switch server := p.servers[located.ID]; {
 	case located.Unsupported != "":
 		n.Server = &Server{Server: located, Assumed: true}
+	case server != nil && len(server.Public) == 0 && p.Inventory.Offline && p.Gaps.Covers(inventory.SubjectServers, located):
+		// The file hides the server's IPs, which is not the same as having none.
+		p.assume(n, new(*server.Server))
 	case server != nil:
 		n.Server = server
 	case !p.Gaps.Covers(inventory.SubjectServers, located):
-		n.Link = Link{Problem: NoServer, Evidence: fmt.Sprintf("its providerID %s names a server that is not among the %d listed", n.ProviderID, len(p.Inventory.Cloud.Servers))}
+		n.Link = Link{Problem: NoServer, missing: located, Evidence: fmt.Sprintf("its providerID %s names a server that is not among the %d listed", n.ProviderID, len(p.Inventory.Cloud.Servers))}
 	case p.Inventory.Offline:
 		p.assume(n, located)
 	default:

@@ -58,7 +58,7 @@ func (p *Plan) markSteps(named *Address) []Step {
 // sure reports whether all is known of what the node holds.
 func (p *Plan) sure(n *Node) bool {
 	if n.Server == nil {
-		return n.Link.Problem == NoServer && n.ProviderID != "" && !p.Gaps.Has(inventory.SubjectAddresses)
+		return n.Link.missing != nil && !p.Gaps.Has(inventory.SubjectAddresses)
 	}
 	return n.Link.By != "" && !p.Gaps.Covers(inventory.SubjectAddresses, n.Server.Server) && !p.Gaps.Has(inventory.SubjectTags)
 }
@@ -103,7 +103,7 @@ func recorded(n *Node, pool *Pool) []string {
 }
 
 func (m *marker) step(n *Node) (Step, bool) {
-	step := Step{Action: Mark, To: End{Node: n.Node}, Mark: &inventory.Mark{Node: n.Name, UID: n.UID}}
+	step := Step{Action: Mark, To: End{Node: n.Node, Server: n.Link.missing}, Mark: &inventory.Mark{Node: n.Name, UID: n.UID}}
 	if n.Server != nil {
 		step.To.Server = n.Server.Server
 	}

@@ -85,7 +85,7 @@ func (p *Plan) detach(a *Address, allowOffline bool) (Step, error) {
 	switch {
 	case p.ServesAPI(a):
 		refusal.Reason = ServesAPI
-	case a.Pending || a.busy:
+	case a.Pending && !a.Blocked || a.busy:
 		refusal.Reason = Busy
 	case p.strands(a) && !allowOffline:
 		refusal.Reason = Strands
@@ -98,11 +98,12 @@ func (p *Plan) detach(a *Address, allowOffline bool) (Step, error) {
 		step.Pool = a.Pool.Name
 	}
 	p.takeOff(&step, a)
-	step.From.Optional = allowOffline
+	step.From.Optional = step.From.Optional || allowOffline
 	step.Detail = fmt.Sprintf("detach %s from %s; the address stays reserved", a.IP, step.From.Name())
 	switch {
 	case step.PutBack != nil:
 		step.Detail += fmt.Sprintf(", and the node gets %s back", step.PutBack.IP)
+	case a.IP.Is6():
 	case step.From.Online:
 		step.Detail += ", and the node gets an ephemeral IP"
 	case p.bare(a):

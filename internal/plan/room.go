@@ -155,5 +155,5 @@ func (p *Plan) stuck(a *Address) Reason {
 }
 
 func (p *Plan) strands(a *Address) bool {
-	return p.bare(a) && a.On.NoEphemeral != "" && p.formerAddress(a.On, a.Family()) == nil
+	return a.IP.Is4() && p.bare(a) && a.On.NoEphemeral != "" && p.formerAddress(a.On, a.Family()) == nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 )
@@ -152,7 +153,27 @@ func (p *Plan) place(a *Address, n *Node, pool *inventory.Pool) Step {
 func (p *Plan) takeOff(step *Step, a *Address) {
 	step.From = endOf(a.On)
 	step.From.Online = p.bare(a) && !p.strands(a)
+	// Not every cloud has ephemeral IPv6, and the node keeps its IPv4 either way.
+	step.From.Optional = a.IP.Is6()
 	if former := p.formerAddress(a.On, a.Family()); former != nil && step.From.Online {
 		step.PutBack = former.Address
+	}
+}
+
+// NewIntent is the ledger's record of a step that Moves.
+func (s *Step) NewIntent(id string, now time.Time) inventory.Intent {
+	party := func(e End) inventory.Party {
+		if e.Server == nil {
+			return inventory.Party{}
+		}
+		p := inventory.Party{Server: e.Server.ID, Incarnation: e.Server.Incarnation, Online: e.Online && !e.Optional}
+		if e.Node != nil {
+			p.Node, p.NodeUID = e.Node.Name, e.Node.UID
+		}
+		return p
+	}
+	return inventory.Intent{
+		ID: id, Started: now, Pool: s.Pool, Operation: string(s.Action),
+		Address: s.Address.IP, To: party(s.To), From: party(s.From), Displace: s.Displace,
 	}
 }

@@ -1,0 +1,240 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/plan"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+// swap is one attach, detach, move or settling in progress.
+type swap struct {
+	*Applier
+	*Result
+	intent inventory.Intent
+	family inventory.Family
+
+	// The latest reads. Each is nil where the step has no such party.
+	address, displaced, putBack *inventory.Address
+	to, from                    *side
+	readAt                      time.Time
+
+	wrote bool
+	// unclear is set when a write may still land, so the intent must outlive this step.
+	unclear bool
+}
+
+// side is a server that the swap touches.
+type side struct {
+	plan.End
+	server inventory.Server
+	// gone is set once it is deleted, or made anew under the same name.
+	gone bool
+}
+
+func newSwap(a *Applier, r *Result, intentID string) *swap {
+	step := &r.Step
+	x := &swap{Applier: a, Result: r, intent: step.NewIntent(intentID, a.Now()), family: step.Address.Family()}
+	own := func(a *inventory.Address) *inventory.Address {
+		if a == nil || a.ID == "" {
+			return nil
+		}
+		return new(*a)
+	}
+	x.address, x.displaced, x.putBack = own(step.Address), own(step.Displaced), own(step.PutBack)
+	if step.To.Server != nil {
+		x.to = &side{End: step.To, server: *step.To.Server}
+	}
+	if step.From.Server != nil {
+		x.from = &side{End: step.From, server: *step.From.Server}
+	}
+	return x
+}
+
+func (x *swap) run(ctx context.Context) {
+	defer x.report()
+	if x.Step.Action == plan.Settle {
+		x.Err = x.settle(context.WithoutCancel(ctx))
+		return
+	}
+	if x.Err = x.prepare(ctx); x.Err != nil {
+		if provider.Definite(x.Err) && !errors.Is(x.Err, provider.ErrCredentials) {
+			x.conclude(ctx, true)
+		}
+		return
+	}
+	if x.Err = x.begin(ctx); x.Err != nil {
+		return
+	}
+
+	// From here a signal or a deadline must not leave a node without an IP.
+	ctx = context.WithoutCancel(ctx)
+	forward, cancel := context.WithTimeout(ctx, x.Timing.Change)
+	x.Err = x.forward(forward)
+	cancel()
+	settled := x.Err == nil
+	if x.Err != nil && x.wrote {
+		settled = x.recover(ctx)
+	}
+	x.conclude(ctx, (settled || !x.wrote) && !x.unclear)
+}
+
+// prepare checks all that can be checked while nothing has come off.
+func (x *swap) prepare(ctx context.Context) error {
+	// The old holder of a Beside address loses nothing else, so a failover does not wait to read it.
+	if err := x.read(ctx, !x.Traits.Beside); err != nil {
+		return err
+	}
+	planned := x.Step.Address
+	switch {
+	case x.address.Pending != planned.Pending || x.address.Blocked != planned.Blocked || !x.holds(x.from) || !maps.Equal(x.address.Tags, planned.Tags):
+		return fmt.Errorf("%s %w", planned.IP, ErrStale)
+	case x.putBack != nil && !x.putBack.Holder.Free():
+		return fmt.Errorf("%s %w", x.putBack.IP, ErrStale)
+	case x.to != nil && (x.to.gone || x.to.server.Stopped != x.to.Server.Stopped || !samePublic(x.to.Server, &x.to.server, x.family)):
+		return fmt.Errorf("%s %w", x.to.Name(), ErrStale)
+	case x.from != nil && (x.from.gone || !x.Traits.Beside && !samePublic(x.from.Server, &x.from.server, x.family)):
+		return fmt.Errorf("%s %w", x.from.Name(), ErrStale)
+	}
+	changes := x.changes()
+	// The rollback must be possible too.
+	if x.from != nil && x.from.Online && !x.from.Optional && x.putBack == nil {
+		changes = append(changes, x.change(provider.AddEphemeral, nil, x.from))
+	}
+	return x.Cloud.Check(ctx, changes)
+}
+
+// holds reports whether s holds the address; a nil s asks whether it is free.
+func (x *swap) holds(s *side) bool { return heldBy(x.address, s) }
+
+func heldBy(a *inventory.Address, s *side) bool {
+	if s == nil {
+		return a.Holder.Free()
+	}
+	return a.Holder.Server == s.server.ID
+}
+
+func samePublic(a, b *inventory.Server, f inventory.Family) bool {
+	within := func(a, b *inventory.Server) bool {
+		return !slices.ContainsFunc(a.Public, func(p inventory.PublicIP) bool {
+			return inventory.FamilyOf(p.IP) == f && !slices.ContainsFunc(b.Public, func(o inventory.PublicIP) bool {
+				return p.IP.IsValid() && p.IP == o.IP || p.Address != "" && p.Address == o.Address
+			})
+		})
+	}
+	return within(a, b) && within(b, a)
+}
+
+func (x *swap) change(op provider.Op, a *inventory.Address, s *side) provider.Change {
+	c := provider.Change{Op: op, Server: s.server, Family: x.family, Ephemeral: x.Step.Displace}
+	if a != nil {
+		c.Address = *a
+	}
+	return c
+}
+
+func (x *swap) detachesFirst() bool {
+	return x.from != nil && (x.to == nil || !x.Traits.MovesInOneCall)
+}
+
+// displacesFirst reports whether the cloud forces the old IP off before the new one can go on.
+func (x *swap) displacesFirst() bool {
+	if x.displaced != nil {
+		return x.Traits.Capacity <= 1
+	}
+	return x.Step.Displace.IsValid() && x.Traits.EphemeralBlocks
+}
+
+func (x *swap) displacement() provider.Change {
+	if x.displaced != nil {
+		return x.change(provider.Detach, x.displaced, x.to)
+	}
+	return x.change(provider.DropEphemeral, nil, x.to)
+}
+
+// changes lists the primitive changes that are certain to be needed, in order.
+func (x *swap) changes() []provider.Change {
+	var changes []provider.Change
+	if x.detachesFirst() {
+		changes = append(changes, x.change(provider.Detach, x.address, x.from))
+	}
+	if x.to == nil {
+		return changes
+	}
+	if x.displacesFirst() {
+		changes = append(changes, x.displacement())
+	}
+	changes = append(changes, x.change(provider.Attach, x.address, x.to))
+	if x.displaced != nil && !x.displacesFirst() {
+		changes = append(changes, x.displacement())
+	}
+	return changes
+}
+
+func (x *swap) forward(ctx context.Context) error {
+	if x.detachesFirst() {
+		x.Cut = x.Cut || x.from.Online
+		if err := x.detach(ctx, x.address, x.from); err != nil {
+			x.Cut = x.Cut && x.unclear
+			return err
+		}
+		// A node in service gets its IP back before a second one is cut off.
+		if x.from.Serving {
+			if err := x.reconnect(ctx, x.from, x.putBack); err != nil {
+				return err
+			}
+		}
+	}
+	if x.to != nil {
+		if x.displacesFirst() {
+			err := x.displace(ctx)
+			if x.Cut = x.Cut || err == nil || x.unclear; err != nil {
+				return err
+			}
+		}
+		var source *side
+		if !x.detachesFirst() {
+			source = x.from
+		}
+		if err := x.attach(ctx, x.address, source, x.to); err != nil {
+			return err
+		}
+	}
+	return x.finish(ctx)
+}
+
+// finish does what is left once the address is in place.
+func (x *swap) finish(ctx context.Context) error {
+	// Connectivity comes before tidiness.
+	err := x.reconnect(ctx, x.from, x.putBack)
+	if x.to != nil && x.Step.Displace.IsValid() {
+		err = errors.Join(err, x.displace(ctx))
+	}
+	return err
+}
+
+func (x *swap) report() {
+	if x.readAt.IsZero() {
+		return
+	}
+	for _, a := range []*inventory.Address{x.address, x.displaced, x.putBack} {
+		if a != nil {
+			x.Seen.Addresses = append(x.Seen.Addresses, *a)
+		}
+	}
+	for _, s := range []*side{x.to, x.from} {
+		switch {
+		case s == nil:
+		case s.gone:
+			x.Seen.Gone = append(x.Seen.Gone, s.server.ID)
+		default:
+			x.Seen.Servers = append(x.Seen.Servers, s.server)
+		}
+	}
+}

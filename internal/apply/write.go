@@ -1,0 +1,188 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/provider"
+)
+
+const (
+	// freshFor is how old a read may be when a write relies on it.
+	freshFor = 100 * time.Millisecond
+	// tries bounds the repeats of a request that was refused for a reason that may pass.
+	tries = 6
+)
+
+// read refreshes every party, all at once.
+func (x *swap) read(ctx context.Context, withFrom bool) error {
+	errs := make([]error, 5)
+	var reads sync.WaitGroup
+	for i, a := range []*inventory.Address{x.address, x.displaced, x.putBack} {
+		if a != nil {
+			reads.Go(func() { errs[i] = x.again(ctx, func() error { return x.readAddress(ctx, a) }) })
+		}
+	}
+	for i, s := range []*side{x.to, x.from} {
+		if s != nil && !s.gone && (withFrom || s == x.to) {
+			reads.Go(func() { errs[3+i] = x.again(ctx, func() error { return x.readServer(ctx, s) }) })
+		}
+	}
+	reads.Wait()
+	x.readAt = time.Time{}
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		return errs[i]
+	}
+	x.readAt = time.Now()
+	return nil
+}
+
+func (x *swap) readAddress(ctx context.Context, a *inventory.Address) error {
+	fresh, err := x.Cloud.Address(ctx, *a)
+	if errors.Is(err, provider.ErrNotFound) {
+		return fmt.Errorf("%s no longer exists: it %w", a.IP, ErrStale)
+	}
+	if err == nil {
+		*a = fresh
+	}
+	return err
+}
+
+func (x *swap) readServer(ctx context.Context, s *side) error {
+	fresh, err := x.Cloud.Server(ctx, s.server)
+	switch {
+	case errors.Is(err, provider.ErrNotFound), err == nil && fresh.Incarnation != s.server.Incarnation:
+		s.gone = true
+	case err != nil:
+		return err
+	default:
+		s.server = fresh
+	}
+	return nil
+}
+
+// again repeats a read through faults that may pass. With a node cut off, any fault is worth another try.
+func (x *swap) again(ctx context.Context, read func() error) error {
+	for try := 0; ; try++ {
+		err := read()
+		lasting := errors.Is(err, ErrStale) || !x.wrote && provider.Definite(err) && !errors.Is(err, provider.ErrBusy)
+		if err == nil || lasting || try == tries/2 || !x.pause(ctx, try) {
+			return err
+		}
+	}
+}
+
+// pause waits before another try, and reports whether there is still time for one.
+func (x *swap) pause(ctx context.Context, try int) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(x.Timing.Pause << min(try, 4)):
+		return true
+	}
+}
+
+// write is the only way a reserved address or an old IP changes hands. The
+// cloud may offer no precondition, so ready is checked against a fresh read and
+// under the Lease before every attempt, and done against another read after it.
+func (x *swap) write(ctx context.Context, change func() provider.Change, ready func() error, done func() bool) error {
+	for try := 0; ; try++ {
+		if time.Since(x.readAt) > freshFor {
+			if err := x.read(ctx, true); err != nil {
+				return err
+			}
+		}
+		if done() {
+			return nil
+		}
+		if err := errors.Join(ready(), x.Guard()); err != nil {
+			return err
+		}
+		err := x.Cloud.Apply(ctx, change())
+		x.readAt = time.Time{}
+		if !provider.Definite(err) {
+			x.wrote = true
+			return x.confirm(ctx, err, done)
+		}
+		if !errors.Is(err, provider.ErrBusy) || try == tries || !x.pause(ctx, try) {
+			return err
+		}
+	}
+}
+
+// confirm reads until a write shows. One whose answer was lost is never sent again, as the first may yet land.
+func (x *swap) confirm(ctx context.Context, applyErr error, done func() bool) error {
+	deadline := time.Now().Add(x.Timing.Unclear)
+	for try := 0; ; try++ {
+		err := x.read(ctx, true)
+		if err == nil && done() {
+			return nil
+		}
+		if time.Now().After(deadline) || !x.pause(ctx, min(try, 2)) {
+			x.unclear = true
+			if applyErr == nil && err == nil {
+				return errors.New("the cloud reported the change done, but a read does not show it")
+			}
+			return errors.Join(applyErr, err)
+		}
+	}
+}
+
+// attach puts a on target, provided that source still holds it; a nil source means free.
+func (x *swap) attach(ctx context.Context, a *inventory.Address, source, target *side) error {
+	err := x.write(ctx,
+		func() provider.Change { return x.change(provider.Attach, a, target) },
+		func() error {
+			switch {
+			case target.gone:
+				return fmt.Errorf("%s %w", target.Name(), ErrStale)
+			case !a.Holder.Free() && !heldBy(a, source):
+				return fmt.Errorf("someone else took it: it %w", ErrStale)
+			}
+			return nil
+		},
+		func() bool { return heldBy(a, target) && !a.Pending && !target.gone })
+	if err != nil {
+		return fmt.Errorf("attaching %s to %s: %w", a.IP, target.Name(), err)
+	}
+	return nil
+}
+
+// detach takes a off s. On some clouds a detach hits whoever holds the address, so any other holder counts as done.
+func (x *swap) detach(ctx context.Context, a *inventory.Address, s *side) error {
+	err := x.write(ctx,
+		func() provider.Change { return x.change(provider.Detach, a, s) },
+		func() error { return nil },
+		func() bool { return !heldBy(a, s) || s.gone })
+	if err != nil {
+		return fmt.Errorf("detaching %s from %s: %w", a.IP, s.Name(), err)
+	}
+	return nil
+}
+
+// displace takes the old IP off the target, if it is still there.
+func (x *swap) displace(ctx context.Context) error {
+	if x.displaced != nil {
+		return x.detach(ctx, x.displaced, x.to)
+	}
+	err := x.write(ctx, x.displacement,
+		func() error {
+			// The node gives its IP up only for an address that it can still have.
+			if !x.address.Holder.Free() && !x.holds(x.to) {
+				return fmt.Errorf("someone else took %s: it %w", x.address.IP, ErrStale)
+			}
+			return nil
+		},
+		func() bool {
+			return x.to.gone || !slices.ContainsFunc(x.to.server.Public, func(p inventory.PublicIP) bool { return p.IP == x.Step.Displace })
+		})
+	if err != nil {
+		return fmt.Errorf("taking %s off %s: %w", x.Step.Displace, x.to.Name(), err)
+	}
+	return nil
+}
