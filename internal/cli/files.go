@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/ipctl/ipctl/internal/config"
+	"github.com/ipctl/ipctl/internal/examples"
+	"github.com/ipctl/ipctl/internal/export"
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/migrate"
+	"github.com/ipctl/ipctl/internal/pass"
+	"github.com/ipctl/ipctl/internal/plan"
+)
+
+// readFiles builds the facts from -f or --example. It touches no network.
+func (a *app) readFiles(r reading) (*facts, error) {
+	c, err := a.localConfig()
+	if err != nil {
+		return nil, err
+	}
+	result, err := a.readExports()
+	if err != nil {
+		return nil, badInput(err)
+	}
+	f, inv := &facts{config: c}, &result.Inventory
+	var found *config.File
+	for _, doc := range result.Others {
+		switch {
+		case !config.Recognise(doc.Data):
+			f.tools = append(f.tools, migrate.Source(doc))
+		case a.configPath != "" || r.noPools:
+		case found != nil:
+			return nil, usagef("%s and %s are both ipctl configs; choose one with --config", found.Name, doc.Name)
+		default:
+			found = &config.File{Name: doc.Name, Data: doc.Data}
+			if f.config, err = a.parseConfig(found); err != nil {
+				return nil, err
+			}
+		}
+	}
+	switch {
+	case r.noPools:
+		f.config.Policy = inventory.Policy{}
+	case f.config.Source != "":
+		a.log.Info("config", "source", f.config.Source)
+	case result.Policy != nil && !pass.UsesCloud(f.config.Policy):
+		flags := f.config.Policy.PodCIDRs
+		if f.config.Policy = *result.Policy; flags.Enabled {
+			f.config.Policy.PodCIDRs = flags
+		}
+	}
+	inv.Cluster.Rivals = append(inv.Cluster.Rivals, migrate.Rivals(f.tools)...)
+	if err := a.explainOldTool(f, inv, r); err != nil {
+		inv.Cluster.Gaps = append(inv.Cluster.Gaps, inventory.Gap{Subject: "the old tool's settings", Reason: err.Error()})
+	}
+
+	name := cmp.Or(inv.Cloud.Provider, f.config.Provider)
+	if f.config.Provider != "" && f.config.Provider != name && len(inv.Cloud.Addresses)+len(inv.Cloud.Servers) > 0 {
+		return nil, usagef("the provider is set to %s, and the files are from %s", f.config.Provider, name)
+	}
+	in := plan.Input{Inventory: inv, Policy: f.config.Policy}
+	if driver := a.driver(cmp.Or(f.config.Provider, name)); driver != nil {
+		in.Advisor, inv.Cloud.Provider = driver, driver.Name()
+	}
+	f.Plan = plan.For(in)
+	return f, nil
+}
+
+func (a *app) readExports() (export.Result, error) {
+	reader := export.Reader{Drivers: a.drivers, Stdin: a.In, Now: time.Now().UTC(), Wanted: func(doc export.Document) bool {
+		return config.Recognise(doc.Data) || migrate.Recognise(migrate.Source(doc))
+	}}
+	if a.example == "" {
+		defer a.awaiting("reading the files")()
+		return reader.Read(a.files)
+	}
+	files, err := examples.Open(a.example)
+	if err != nil {
+		return export.Result{}, err
+	}
+	return reader.ReadFS(files)
+}

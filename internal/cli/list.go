@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ipctl/ipctl/internal/diagnose"
+	"github.com/ipctl/ipctl/internal/finding"
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/report"
+	"github.com/ipctl/ipctl/internal/text"
+)
+
+func listViews() map[string]report.View {
+	return map[string]report.View{
+		"nodes": report.ViewNodes, "addresses": report.ViewAddresses, "pools": report.ViewPools,
+		"pods": report.ViewPods, "ranges": report.ViewRanges,
+	}
+}
+
+func listView(args []string) (report.View, error) {
+	if len(args) == 0 {
+		return report.ViewOverview, nil
+	}
+	views := listViews()
+	for _, name := range []string{args[0], args[0] + "s", args[0] + "es"} {
+		if view, ok := views[name]; ok {
+			return view, nil
+		}
+	}
+	if args[0] == "ips" || args[0] == "ip" {
+		return report.ViewAddresses, nil
+	}
+	names := slices.Sorted(maps.Keys(views))
+	return "", fmt.Errorf("cannot list %q, only %s%s", args[0], strings.Join(names, ", "), text.Suggest(args[0], names))
+}
+
+func (a *app) listCommand() *cobra.Command {
+	var pool string
+	cmd := &cobra.Command{
+		Use:   "list [nodes|addresses|pools|pods|ranges]",
+		Short: "Show nodes and addresses side by side",
+		Long: `List shows each node with its server and reserved address, then the addresses on
+no node. "pods" shows the public IP that each pod's traffic leaves from, and
+"ranges" the use of each ClusterCIDR. It changes nothing.`,
+		Example: `  ipctl list
+  ipctl list addresses -o cidr          # the list to send a partner
+  ipctl list pods
+  ipctl list -f nodes.yaml -f ips.json  # from saved exports
+  ipctl list --example fewer-addresses`,
+		Aliases: []string{"ls"}, SuggestFor: []string{"get", "show"},
+		Args: cobra.MaximumNArgs(1), ValidArgs: slices.Sorted(maps.Keys(listViews())),
+		RunE: a.run(toRead, func(ctx context.Context, args []string) error {
+			view, err := listView(args)
+			if err != nil {
+				return badInput(err)
+			}
+			return a.reporting(ctx, view, func(ctx context.Context) (*report.Report, error) { return a.list(ctx, view, pool) })
+		}),
+	}
+	a.addSourceFlags(cmd)
+	a.addMetricsFlag(cmd)
+	a.addPoolFlag(cmd, &pool)
+	return cmd
+}
+
+func (a *app) list(ctx context.Context, view report.View, pool string) (*report.Report, error) {
+	f, err := a.read(ctx, reading{
+		pods: view == report.ViewPods, ranges: view == report.ViewRanges, skipCloud: view == report.ViewRanges,
+		lookAlikes: view == report.ViewAddresses || view == report.ViewOverview,
+	})
+	if err == nil {
+		err = f.checkNames("", pool)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := diagnose.Report(f.Plan, diagnose.Options{Pool: pool, Pods: view == report.ViewPods})
+	// A list says what it could not see. The other findings are diagnose's.
+	r.Matches = nil
+	r.Findings = slices.DeleteFunc(r.Findings, func(found finding.Finding) bool { return found.Code != finding.NotChecked })
+	if f.unread == nil && !f.Inventory.Offline {
+		subject := map[report.View]inventory.Subject{report.ViewPods: inventory.SubjectPods, report.ViewRanges: inventory.SubjectRanges}[view]
+		if f.Gaps.Has(subject) {
+			return r, fmt.Errorf("cannot read the %s", subject)
+		}
+	}
+	return r, f.unread
+}
+
+func (a *app) addPoolFlag(cmd *cobra.Command, pool *string) {
+	cmd.Flags().StringVar(pool, "pool", "", "show only this pool's nodes and addresses")
+	complete(cmd, "pool", a.live(func(f *facts, _ *cobra.Command) []string { return f.poolNames() }, reading{skipCloud: true}))
+}
+
+func (f *facts) poolNames() (names []string) {
+	for _, pool := range f.Pools {
+		names = append(names, pool.Name)
+	}
+	return names
+}
+
+// checkNames refuses a node or pool that does not exist. Either may be empty.
+func (f *facts) checkNames(node, pool string) error {
+	if node != "" && f.Node(node) == nil && !f.Gaps.Has(inventory.SubjectNodes) {
+		return usagef("there is no node %q%s", node, text.Suggest(node, f.NodeNames()))
+	}
+	if pool != "" && !slices.Contains(f.poolNames(), pool) && f.unread == nil {
+		return usagef("there is no pool %q%s", pool, text.Suggest(pool, f.poolNames()))
+	}
+	return nil
+}
