@@ -1,0 +1,45 @@
+{{/* Names are fixed: ipctl's Leases and ConfigMaps allow one installation in a cluster. */}}
+{{- define "ipctl.labels" -}}
+app.kubernetes.io/name: ipctl
+app.kubernetes.io/instance: {{ .Release.Name }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Takes the component's name. */}}
+{{- define "ipctl.selector" -}}
+app.kubernetes.io/name: ipctl
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{- define "ipctl.image" -}}
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+{{- end }}
+
+{{/* What the config calls for, as YAML. Where the chart cannot see the config, any pool or allow-list may be in it. */}}
+{{- define "ipctl.needs" -}}
+{{- $config := .Values.config | default dict }}
+{{- if kindIs "string" $config }}
+  {{- $config = fromYaml $config }}
+  {{- with $config.Error }}{{ fail (printf "config is not YAML: %s" .) }}{{ end }}
+{{- end }}
+{{- $unseen := not (or $config.pools $config.allowLists $config.podCIDRs) }}
+{{- $pools := $config.pools | default list }}
+{{- if kindIs "map" $pools }}{{ $pools = list $pools }}{{ end }}
+{{- $taints := list }}
+{{- range $pools }}
+  {{- with .taint }}{{ $taints = append $taints (regexReplaceAll "[=:].*" . "") }}{{ end }}
+{{- end }}
+pools: {{ or $unseen (not (empty $pools)) }}
+allowLists: {{ or $unseen (not (empty $config.allowLists)) }}
+podCIDRs: {{ or .Values.podCIDRs.enabled (dig "enabled" false ($config.podCIDRs | default dict)) }}
+taints: {{ uniq $taints | toJson }}
+{{- end }}
+
+{{- define "ipctl.nodeName" -}}
+- name: NODE_NAME
+  valueFrom:
+    fieldRef:
+      fieldPath: spec.nodeName
+{{- end }}

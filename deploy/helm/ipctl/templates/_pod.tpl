@@ -1,0 +1,105 @@
+{{/* The pod that runs reconcile, in either mode. */}}
+{{- define "ipctl.pod" -}}
+{{- $needs := include "ipctl.needs" . | fromYaml }}
+{{- $watch := eq .Values.mode "controller" -}}
+metadata:
+  labels:
+    {{- include "ipctl.selector" .Values.mode | nindent 4 }}
+    {{- with .Values.podLabels }}{{ toYaml . | nindent 4 }}{{ end }}
+  {{- with .Values.podAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  serviceAccountName: ipctl
+  # Service links would set IPCTL_* variables.
+  enableServiceLinks: false
+  # Without a pod CIDR a node has no pod network.
+  hostNetwork: {{ or .Values.hostNetwork $needs.podCIDRs }}
+  dnsPolicy: {{ .Values.dnsPolicy }}
+  priorityClassName: {{ .Values.priorityClassName | quote }}
+  terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
+  imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+  nodeSelector: {{ merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux") | toJson }}
+  {{- with .Values.affinity }}
+  affinity: {{- toYaml . | nindent 4 }}
+  {{- end }}
+  tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+    {{- range $needs.taints }}
+    - {key: {{ quote . }}, operator: Exists, effect: NoSchedule}
+    {{- end }}
+    {{- if $needs.podCIDRs }}
+    - {key: node.kubernetes.io/not-ready, operator: Exists}
+    - {key: node.kubernetes.io/network-unavailable, operator: Exists}
+    - {key: node.cloudprovider.kubernetes.io/uninitialized, operator: Exists}
+    {{- end }}
+    {{- with .Values.tolerations }}{{ toYaml . | nindent 4 }}{{ end }}
+  {{- if $watch }}
+  topologySpreadConstraints:
+    - topologyKey: kubernetes.io/hostname
+      maxSkew: 1
+      whenUnsatisfiable: DoNotSchedule
+      nodeTaintsPolicy: Honor
+      labelSelector:
+        matchLabels: {{- include "ipctl.selector" "controller" | nindent 10 }}
+    - topologyKey: topology.kubernetes.io/zone
+      maxSkew: 1
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector:
+        matchLabels: {{- include "ipctl.selector" "controller" | nindent 10 }}
+  {{- else }}
+  restartPolicy: Never
+  {{- end }}
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    fsGroup: 65532
+    seccompProfile: {type: RuntimeDefault}
+  containers:
+    - name: ipctl
+      {{- include "ipctl.image" . | nindent 6 }}
+      args:
+        - reconcile
+        {{- if $watch }}
+        - --watch
+        - --metrics-addr=:{{ .Values.controller.port }}
+        - --resync={{ .Values.controller.resync }}
+        - --log-format={{ .Values.logFormat }}
+        {{- end }}
+        {{- if .Values.podCIDRs.enabled }}
+        - --pod-cidrs
+        {{- end }}
+        {{- with .Values.extraArgs }}{{ toYaml . | nindent 8 }}{{ end }}
+      env:
+        {{- include "ipctl.nodeName" . | nindent 8 }}
+        {{- with .Values.env }}{{ toYaml . | nindent 8 }}{{ end }}
+      {{- with .Values.credentials.existingSecret }}
+      envFrom:
+        - secretRef: {name: {{ quote . }}}
+      {{- end }}
+      {{- if $watch }}
+      ports:
+        - {name: metrics, containerPort: {{ .Values.controller.port }}}
+      livenessProbe:
+        httpGet: {path: /healthz, port: metrics}
+        timeoutSeconds: 5
+        failureThreshold: 6
+      readinessProbe:
+        httpGet: {path: /readyz, port: metrics}
+        timeoutSeconds: 5
+      {{- end }}
+      terminationMessagePolicy: FallbackToLogsOnError
+      resources: {{ toJson .Values.resources }}
+      securityContext:
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL]}
+  {{- with .Values.credentials.existingFileSecret }}
+      volumeMounts:
+        - {name: credentials, mountPath: /var/run/secrets/ipctl, readOnly: true}
+  volumes:
+    - name: credentials
+      secret: {secretName: {{ quote . }}, defaultMode: 288} # 0440
+  {{- end }}
+{{- end }}
