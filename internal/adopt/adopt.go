@@ -29,7 +29,7 @@ func Describe(p *plan.Plan) (config.Config, config.Notes) {
 	}
 	if len(c.Policy.Pools) == 0 {
 		notes.Footer = append(notes.Footer, "No node holds a reserved address, so there is no pool yet. One looks like this:",
-			"    pools:", "      - name: egress", "        nodes: role=egress", "        addresses: [203.0.113.10]", "")
+			"    pools:", "      - name: egress", "        nodes: role=egress", "        addresses: [203.0.113.10]")
 	}
 	var free []string
 	for _, a := range p.Addresses {
@@ -38,12 +38,20 @@ func Describe(p *plan.Plan) (config.Config, config.Notes) {
 		}
 	}
 	if len(free) > 0 {
-		notes.Footer = slices.Concat(notes.Footer, []string{"These addresses are free. They are left out, because a pool would attach them:"}, free)
+		notes.Footer = paragraph(notes.Footer, slices.Insert(free, 0, "These addresses are free. They are left out, because a pool would attach them:")...)
 	}
 	if len(p.Inventory.Cluster.Ranges) > 0 {
-		notes.Footer = append(notes.Footer, "", "The cluster has ClusterCIDR objects. To have ipctl allocate from them, add:", "    podCIDRs: {enabled: true}")
+		notes.Footer = paragraph(notes.Footer, "The cluster has ClusterCIDR objects. To have ipctl allocate from them, add:", "    podCIDRs: {enabled: true}")
 	}
 	return c, notes
+}
+
+// paragraph appends lines, set apart from those before.
+func paragraph(before []string, lines ...string) []string {
+	if len(before) > 0 {
+		before = append(before, "")
+	}
+	return append(before, lines...)
 }
 
 func describeFamily(p *plan.Plan, family inventory.Family) (pool inventory.Pool, notes []string, ok bool) {
@@ -74,8 +82,8 @@ func describeFamily(p *plan.Plan, family inventory.Family) (pool inventory.Pool,
 			selected++
 		}
 	}
-	notes = []string{fmt.Sprintf("%s on %d of the %s that the selector matches.",
-		text.Count(len(pool.Addresses), "address"), len(holders), text.Count(selected, "node"))}
+	notes = []string{fmt.Sprintf("%s on %s; the selector matches %d.",
+		text.Count(len(pool.Addresses), "address"), text.Count(len(holders), "node"), selected)}
 
 	pool.AllowShortage = selected > len(holders)
 	if several || p.Traits.Beside && pool.AllowShortage {

@@ -18,6 +18,7 @@ import (
 	"github.com/ipctl/ipctl/internal/pass"
 	"github.com/ipctl/ipctl/internal/plan"
 	"github.com/ipctl/ipctl/internal/report"
+	"github.com/ipctl/ipctl/internal/text"
 )
 
 // change is what assign, release and reconcile have in common.
@@ -102,6 +103,9 @@ func (a *app) change(ctx context.Context, c *change) error {
 		}
 		outcome, err := work(ctx, c)
 		if refusal, ok := errors.AsType[*plan.Refusal](err); ok && refusal.Reason == plan.NoSuchNode {
+			if c.noCluster {
+				return nil, usagef("there is no server %q%s", c.node, cmp.Or(text.Suggest(c.node, refusal.Plan.NodeNames()), "; see ipctl list servers"))
+			}
 			return nil, usagef("%s", refusal.Message)
 		}
 		if outcome.Plan == nil {
@@ -109,7 +113,7 @@ func (a *app) change(ctx context.Context, c *change) error {
 		}
 		r := diagnose.Report(outcome.Plan, diagnose.Options{Node: c.node, Address: c.ip, Suppress: c.suppressions})
 		r.DryRun, r.Steps = dryRun, outcome.Steps
-		_, refused := errors.AsType[*plan.Refusal](err)
+		refusal, refused := errors.AsType[*plan.Refusal](err)
 		_, vetoed := errors.AsType[*exitError](err)
 		r.Complete = r.Complete && (err == nil || refused || vetoed)
 		if c.request && err == nil {
@@ -117,6 +121,10 @@ func (a *app) change(ctx context.Context, c *change) error {
 			r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
 				return f.Code != finding.EgressUnchanged && f.Code != finding.NotChecked
 			})
+		}
+		if refused && refusal.Reason != plan.Exhausted {
+			// The pool's other troubles are not why.
+			r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool { return f.Pool != "" && f.Node == "" && f.Address == "" })
 		}
 		if err == nil && c.exitCode && len(r.Steps) > 0 {
 			err = &exitError{code: exitFindings}

@@ -95,9 +95,10 @@ func interruptible(stderr io.Writer) (context.Context, func()) {
 	return ctx, func() { signal.Stop(signals) }
 }
 
-func exit(stderr io.Writer, err error) int {
+// explainExit is the exit code of an error, and what is left to say about it.
+func explainExit(err error) (int, error) {
 	if err == nil {
-		return exitOK
+		return exitOK, nil
 	}
 	code := exitFailed
 	if coded, ok := errors.AsType[*exitError](err); ok {
@@ -109,6 +110,11 @@ func exit(stderr io.Writer, err error) int {
 			code = exitFailed
 		}
 	}
+	return code, err
+}
+
+func exit(stderr io.Writer, err error) int {
+	code, err := explainExit(err)
 	if err == nil || errors.Is(err, syscall.EPIPE) {
 		return code
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/ipctl/ipctl/internal/config"
 	"github.com/ipctl/ipctl/internal/diagnose"
 	"github.com/ipctl/ipctl/internal/finding"
+	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/pass"
 	"github.com/ipctl/ipctl/internal/plan"
 	"github.com/ipctl/ipctl/internal/report"
@@ -63,7 +64,7 @@ func (a *app) diagnose(ctx context.Context, o *diagnoseOptions) (*report.Report,
 	if err != nil {
 		return nil, err
 	}
-	r := diagnose.Report(f.Plan, diagnose.Options{Node: o.node, Address: o.ip, Pool: o.pool, Allowed: allowList, Suppress: o.suppressions})
+	r := describe(f.Plan, diagnose.Options{Node: o.node, Address: o.ip, Pool: o.pool, Allowed: allowList, Suppress: o.suppressions})
 	steps, _ := preview(f.Plan, plan.Reconcile, true) // reconcile refuses nothing
 	named := f.Find(o.ip)
 	r.Steps = slices.DeleteFunc(steps, func(s report.Step) bool {
@@ -71,6 +72,15 @@ func (a *app) diagnose(ctx context.Context, o *diagnoseOptions) (*report.Report,
 			o.ip != "" && !slices.ContainsFunc(named, func(a *plan.Address) bool { return a.IP == s.Address })
 	})
 	return r, cmp.Or(f.unread, o.verdict(r))
+}
+
+// describe is the report on a plan, for a table that tells what is unknown from what is absent.
+func describe(p *plan.Plan, o diagnose.Options) *report.Report {
+	r := diagnose.Report(p, o)
+	r.Unread = report.Unread{
+		Nodes: p.Gaps.Has(inventory.SubjectNodes), Addresses: p.Gaps.Has(inventory.SubjectAddresses), Servers: p.Gaps.Has(inventory.SubjectServers),
+	}
+	return r
 }
 
 // preview lists the steps that a goal would take, after those for pod CIDRs if they are wanted.

@@ -39,12 +39,11 @@ func (a *app) readFiles(r reading) (*facts, error) {
 			}
 		}
 	}
+	a.announce(f.config)
 	switch {
 	case r.noPools:
 		f.config.Policy = inventory.Policy{}
-	case f.config.Source != "":
-		a.log.Info("config", "source", f.config.Source)
-	case result.Policy != nil && !pass.UsesCloud(f.config.Policy):
+	case f.config.Source == "" && result.Policy != nil && !pass.UsesCloud(f.config.Policy):
 		flags := f.config.Policy.PodCIDRs
 		if f.config.Policy = *result.Policy; flags.Enabled {
 			f.config.Policy.PodCIDRs = flags

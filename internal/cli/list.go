@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,13 +13,14 @@ import (
 	"github.com/ipctl/ipctl/internal/diagnose"
 	"github.com/ipctl/ipctl/internal/finding"
 	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/plan"
 	"github.com/ipctl/ipctl/internal/report"
 	"github.com/ipctl/ipctl/internal/text"
 )
 
 func listViews() map[string]report.View {
 	return map[string]report.View{
-		"nodes": report.ViewNodes, "addresses": report.ViewAddresses, "pools": report.ViewPools,
+		"nodes": report.ViewNodes, "addresses": report.ViewAddresses, "servers": report.ViewServers, "pools": report.ViewPools,
 		"pods": report.ViewPods, "ranges": report.ViewRanges,
 	}
 }
@@ -43,11 +45,12 @@ func listView(args []string) (report.View, error) {
 func (a *app) listCommand() *cobra.Command {
 	var pool string
 	cmd := &cobra.Command{
-		Use:   "list [nodes|addresses|pools|pods|ranges]",
+		Use:   "list [nodes|addresses|servers|pools|pods|ranges]",
 		Short: "Show nodes and addresses side by side",
 		Long: `List shows each node with its server and reserved address, then the addresses on
-no node. "pods" shows the public IP that each pod's traffic leaves from, and
-"ranges" the use of each ClusterCIDR. It changes nothing.`,
+no node. "servers" shows the cloud's machines, "pods" the public IP that each
+pod's traffic leaves from, and "ranges" the use of each ClusterCIDR. It changes
+nothing.`,
 		Example: `  ipctl list
   ipctl list addresses -o cidr          # the list to send a partner
   ipctl list pods
@@ -80,9 +83,12 @@ func (a *app) list(ctx context.Context, view report.View, pool string) (*report.
 	if err != nil {
 		return nil, err
 	}
-	r := diagnose.Report(f.Plan, diagnose.Options{Pool: pool, Pods: view == report.ViewPods})
+	r := describe(f.Plan, diagnose.Options{Pool: pool, Pods: view == report.ViewPods})
 	// A list says what it could not see. The other findings are diagnose's.
 	r.Matches = nil
+	if view == report.ViewServers || view == report.ViewOverview && len(f.Nodes) == 0 {
+		r.Servers = serverRows(f.Plan, pool)
+	}
 	r.Findings = slices.DeleteFunc(r.Findings, func(found finding.Finding) bool { return found.Code != finding.NotChecked })
 	if f.unread == nil && !f.Inventory.Offline {
 		subject := map[report.View]inventory.Subject{report.ViewPods: inventory.SubjectPods, report.ViewRanges: inventory.SubjectRanges}[view]
@@ -91,6 +97,30 @@ func (a *app) list(ctx context.Context, view report.View, pool string) (*report.
 		}
 	}
 	return r, f.unread
+}
+
+// serverRows lists the cloud's servers; with a pool, those of its nodes.
+func serverRows(p *plan.Plan, pool string) (rows []report.Server) {
+	nodes := map[inventory.ServerID]*plan.Node{}
+	for _, n := range p.Nodes {
+		if n.Server != nil && (pool == "" || slices.ContainsFunc(n.Members, func(m *plan.Member) bool { return m.Pool.Name == pool })) {
+			nodes[n.Server.ID] = n
+		}
+	}
+	for _, s := range p.Inventory.Cloud.Servers {
+		row := report.Server{Name: cmp.Or(s.Name, string(s.ID)), ID: string(s.ID), Zone: s.Zone, PrivateIPs: s.Private}
+		if n := nodes[s.ID]; n != nil {
+			row.Node = n.Name
+		} else if pool != "" {
+			continue
+		}
+		for _, public := range s.Public {
+			row.PublicIPs = append(row.PublicIPs, public.IP)
+		}
+		rows = append(rows, row)
+	}
+	slices.SortFunc(rows, func(a, b report.Server) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
+	return rows
 }
 
 func (a *app) addPoolFlag(cmd *cobra.Command, pool *string) {

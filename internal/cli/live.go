@@ -53,7 +53,12 @@ func (a *app) read(ctx context.Context, r reading) (*facts, error) {
 }
 
 func (a *app) connect() (*cluster.Client, error) {
-	return cluster.Connect(cluster.Options{Kubeconfig: a.kubeconfig, Context: a.context, UserAgent: userAgent(), Wrap: a.traced})
+	client, err := cluster.Connect(cluster.Options{Kubeconfig: a.kubeconfig, Context: a.context, UserAgent: userAgent(), Wrap: a.traced})
+	if a.kubeconfig != "" || a.context != "" {
+		// Connecting sends no request, so what was named is missing or malformed.
+		err = badInput(err)
+	}
+	return client, err
 }
 
 // parseConfig lays the environment and flags over a file, which may be nil.
@@ -103,10 +108,18 @@ func (a *app) liveConfig(ctx context.Context, useStored bool) (config.Config, *c
 			}
 		}
 	}
+	a.announce(c)
+	return c, client, checkContext(c, client)
+}
+
+// announce says which config was read, and which of its settings do nothing.
+func (a *app) announce(c config.Config) {
 	if c.Source != "" {
 		a.log.Info("config", "source", c.Source)
 	}
-	return c, client, checkContext(c, client)
+	for _, note := range c.Notes {
+		a.log.Info("note", "text", note)
+	}
 }
 
 // configUnread means that the cluster may hold a config which could not be read.

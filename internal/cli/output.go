@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,7 +41,7 @@ func (a *app) reporting(ctx context.Context, view report.View, work func(context
 	}
 	var outputErr error
 	if r != nil {
-		outputErr = report.Write(a.Out, a.Err, r, options)
+		outputErr = report.Write(a.Out, a.Err, withoutEcho(r, err, options), options)
 	}
 	if a.metrics != nil {
 		if r != nil {
@@ -53,6 +55,26 @@ func (a *app) reporting(ctx context.Context, view report.View, work func(context
 		return outputErr
 	}
 	return err
+}
+
+// withoutEcho drops the finding that the closing error is about to repeat. A document for a program keeps it.
+func withoutEcho(r *report.Report, err error, o report.Options) *report.Report {
+	if err == nil || !o.Format.IsTable() && (o.View == report.ViewDiagnosis || !o.Format.IsRows()) {
+		return r
+	}
+	_, closing := explainExit(err)
+	if closing == nil {
+		return r
+	}
+	shown := *r
+	shown.Findings = slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool {
+		cause := f.Message
+		if _, reason, ok := strings.Cut(cause, ": "); ok && f.Code == finding.NotChecked {
+			cause = reason
+		}
+		return strings.Contains(closing.Error(), cause)
+	})
+	return &shown
 }
 
 // judging holds the flags that decide which findings count.

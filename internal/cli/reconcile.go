@@ -147,7 +147,9 @@ func (a *app) configurer(c *change, client *cluster.Client) func([]byte, bool) (
 		}
 		next, err := a.parseConfig(file)
 		if err = cmp.Or(err, c.checkPolicy(next), checkContext(next, client)); err == nil {
-			last, cfg = file, next
+			if last, cfg = file, next; file != nil {
+				a.announce(config.Config{Notes: next.Notes})
+			}
 		}
 		return cfg, err
 	}

@@ -82,7 +82,7 @@ Exit codes: 0 done, 1 could not finish, 2 bad usage or input (nothing changed),
 	flags.StringVarP(&a.output, "output", "o", "", "output `format`: table, wide, json, yaml, name, csv, markdown, jsonpath=EXPR, github, junit, or cidr for addresses")
 	flags.BoolVar(&a.noHeaders, "no-headers", false, "leave out table headers")
 	flags.BoolVar(&a.noColor, "no-color", false, "never use colour")
-	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print nothing unless something is wrong or was changed")
+	flags.BoolVarP(&a.quiet, "quiet", "q", false, "print no progress, and no diagnosis or steps unless something is wrong or was changed")
 	flags.CountVarP(&a.verbosity, "verbose", "v", "log each stage; twice, each request")
 	_ = root.MarkPersistentFlagFilename("config", "yaml", "yml", "json")
 	_ = root.MarkPersistentFlagFilename("kubeconfig")

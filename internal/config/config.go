@@ -19,6 +19,8 @@ type Config struct {
 	Policy  inventory.Policy
 	// SelectorMissing is set when the pool came from flags without -l, and so selects every node.
 	SelectorMissing bool
+	// Notes name the settings that have no effect, each with its line.
+	Notes []string
 }
 
 // Load reads the file and lays IPCTL_* variables and then flags over it. file
@@ -42,6 +44,7 @@ func Load(file *File, flags *pflag.FlagSet) (Config, error) {
 	if err := d.err(); err != nil {
 		return Config{}, err
 	}
+	c.Notes = d.notes
 	return c, nil
 }
 

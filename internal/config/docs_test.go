@@ -81,8 +81,8 @@ func TestSchemaAgreesWithLoader(t *testing.T) {
 		sources = append(sources, "allowLists: [{"+keys+"}]")
 	}
 	for _, source := range sources {
-		_, byLoader := load(source)
-		if bySchema := validate(s, source); (byLoader == nil) != (bySchema == nil) {
+		c, byLoader := load(source)
+		if bySchema := validate(s, source); (byLoader == nil && len(c.Notes) == 0) != (bySchema == nil) {
 			t.Errorf("%s\nloader: %v\nschema: %v", source, byLoader, bySchema)
 		}
 	}
@@ -106,7 +106,7 @@ func TestManualConfigsLoad(t *testing.T) {
 }
 
 func TestManualShowsRealErrors(t *testing.T) {
-	_, err := load("pools:\n  - name: a\n    node: a\n    addresses: [203.0.113.999]\n    grace: 1m")
+	_, err := load("pools:\n  - name: a\n    node: a\n    addresses: [203.0.113.999]")
 	if !strings.Contains(manual(), fmt.Sprintf("```text\n%v\n```", err)) {
 		t.Errorf("the manual does not show:\n%v", err)
 	}

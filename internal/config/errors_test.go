@@ -78,10 +78,6 @@ func TestOneFaultIsOneError(t *testing.T) {
 		{nodes + "    addresses: [203.0.113.1]\n    family: ipv6", 4, "is ipv4, but the pool's family is ipv6"},
 		{nodes + "    addresses: ['2001:db8::1']\n    family: v6", 5, "not ipv4 or ipv6"},
 		{pool + "    mode: fail-over\n    grace: 1m", 5, `did you mean "failover"`},
-		{pool + "    grace: 1m", 5, "only in mode failover"},
-		{pool + "    pods: {selector: a=b}", 5, "only in mode failover"},
-		{pool + "    mode: failover\n    taint: a", 6, "only in mode per-node"},
-		{pool + "    mode: failover\n    allowShortage: true", 6, "only in mode per-node"},
 		{pool + "    mode: failover\n    grace: 30", 6, "with its unit"},
 		{pool + "    mode: failover\n    grace: -1s", 6, "not a duration"},
 		{pool + "    mode: failover\n    pods: {namespace: a}", 6, "selector is required"},
@@ -137,5 +133,22 @@ func TestCheck(t *testing.T) {
 	c.Policy.Pools[1].Addresses = nil
 	if err := Check(c); err == nil || !strings.HasPrefix(err.Error(), "pools[1]: addresses or tags is required") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAKeyOfTheOtherModeIsDroppedWithANote(t *testing.T) {
+	for _, c := range []struct{ mode, key, other string }{
+		{"per-node", "grace: 1m", "failover"}, {"per-node", "pods: {selector: a=b}", "failover"},
+		{"failover", "taint: a", "per-node"}, {"failover", "allowShortage: true", "per-node"},
+	} {
+		plain := "pools:\n  - name: a\n    nodes: a\n    tags: t\n    mode: " + c.mode
+		got := mustLoad(t, plain+"\n    "+c.key)
+		if len(got.Notes) != 1 || !strings.Contains(got.Notes[0], ":6: ") || !strings.Contains(got.Notes[0], "only in mode "+c.other) {
+			t.Errorf("%s: notes %q", c.key, got.Notes)
+		}
+		got.Notes = nil
+		if d := diff(mustLoad(t, plain), got); d != "" {
+			t.Errorf("%s took effect: %s", c.key, d)
+		}
 	}
 }

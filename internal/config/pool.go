@@ -85,8 +85,9 @@ func (d *decoder) members(o object, p *inventory.Pool) {
 	}
 }
 
-// checkMode refuses a setting that would silently do nothing. One left at its default is harmless.
+// checkMode drops, with a note, each setting that belongs to the other mode.
 func (d *decoder) checkMode(o object, p *inventory.Pool) {
+	unset := inventory.NewPool("")
 	for _, key := range []struct {
 		name string
 		set  bool
@@ -94,12 +95,17 @@ func (d *decoder) checkMode(o object, p *inventory.Pool) {
 	}{
 		{"allowShortage", p.AllowShortage, inventory.PerNode},
 		{"taint", p.Taint != "", inventory.PerNode},
-		{"grace", p.Grace != inventory.NewPool("").Grace, inventory.Failover},
+		{"grace", p.Grace != unset.Grace, inventory.Failover},
 		{"pods", p.Pods != nil, inventory.Failover},
 	} {
 		if key.set && p.Mode != key.mode {
-			d.fail(o.get(key.name), "applies only in mode %s, and this pool is %s", key.mode, p.Mode)
+			d.note(o.get(key.name), "has no effect: it applies only in mode %s, and this pool is %s", key.mode, p.Mode)
 		}
+	}
+	if p.Mode == inventory.PerNode {
+		p.Grace, p.Pods = unset.Grace, nil
+	} else {
+		p.AllowShortage, p.Taint = false, ""
 	}
 }
 

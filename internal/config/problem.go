@@ -37,6 +37,7 @@ func (p problem) Error() string {
 type decoder struct {
 	file     string
 	problems []problem
+	notes    []string
 	// omitted counts the problems past maxProblems.
 	omitted int
 }
@@ -48,14 +49,25 @@ func (d *decoder) fail(v value, format string, args ...any) {
 		d.omitted++
 		return
 	}
-	p := problem{message: fmt.Sprintf(format, args...)}
+	d.problems = append(d.problems, d.at(v, fmt.Sprintf(format, args...)))
+}
+
+// note remarks on a setting that is valid, and does nothing.
+func (d *decoder) note(v value, format string, args ...any) {
+	if len(d.notes) < maxProblems {
+		d.notes = append(d.notes, d.at(v, fmt.Sprintf(format, args...)).Error())
+	}
+}
+
+func (d *decoder) at(v value, message string) problem {
+	p := problem{message: message}
 	if v.path != "" {
 		p.message = v.path + ": " + p.message
 	}
 	if v.node != nil && v.node.Line > 0 {
 		p.file, p.line = d.file, v.node.Line
 	}
-	d.problems = append(d.problems, p)
+	return p
 }
 
 // failures lets a caller skip a check that would only echo an earlier problem.

@@ -40,7 +40,7 @@ func drawDiagnosis(p page, r *Report, wide bool) {
 
 // diagnosedNodes leaves out the half of the node table that the cluster has no use for.
 func diagnosedNodes(r *Report, wide bool) *table {
-	t := nodeTable(r.Nodes)
+	t := nodeTable(r)
 	switch {
 	case wide || len(r.Ranges) == 0:
 		return t.narrowed(wide)

@@ -16,6 +16,7 @@ const (
 	ViewOverview  View = "overview"
 	ViewNodes     View = "nodes"
 	ViewAddresses View = "addresses"
+	ViewServers   View = "servers"
 	ViewPools     View = "pools"
 	ViewPods      View = "pods"
 	ViewRanges    View = "ranges"
@@ -43,6 +44,11 @@ const (
 
 // IsTable reports whether the format is meant for a person at a terminal.
 func (f Format) IsTable() bool { return f == "" || f == FormatTable || f == FormatWide }
+
+// IsRows reports whether the format is bare rows, which leave the findings to notes.
+func (f Format) IsRows() bool {
+	return f.IsTable() || f == FormatName || f == FormatCSV || f == FormatCIDR
+}
 
 // Formats lists the values of -o that a view accepts.
 func Formats(view View) []string {

@@ -13,9 +13,11 @@ import (
 func tableOf(r *Report, view View) *table {
 	switch view {
 	case ViewNodes:
-		return nodeTable(r.Nodes)
+		return nodeTable(r)
 	case ViewAddresses:
 		return addressTable(r.Addresses)
+	case ViewServers:
+		return serverTable(r)
 	case ViewPools:
 		return poolTable(r.Pools)
 	case ViewPods:
@@ -38,16 +40,24 @@ func drawOverview(p page, r *Report, wide bool) {
 	t, loose := joinTable(r)
 	p.table(t.narrowed(wide))
 	if len(loose) > 0 {
-		p.heading("Addresses on no node:")
+		if r.Unread.Nodes {
+			p.heading("Addresses:")
+		} else {
+			p.heading("Addresses on no node:")
+		}
 		p.table(addressTable(loose).narrowed(wide).keep(func(c column) bool { return c.name != "NODE" }))
+	}
+	if len(r.Servers) > 0 {
+		p.heading("Servers:")
+		p.table(serverTable(r).narrowed(wide).keep(func(c column) bool { return c.name != "NODE" }))
 	}
 }
 
 // joinTable has a row for each node and address that it holds. It also returns the addresses left over.
 func joinTable(r *Report) (*table, []Address) {
 	t := &table{columns: []column{
-		{name: "NODE"}, {name: "STATUS"}, {name: "ZONE", spill: 2}, {name: "POOL", spill: 1}, {name: "SERVER", spill: 4},
-		{name: "ADDRESS"}, {name: "IP-ZONE", spill: 3},
+		{name: "NODE"}, {name: "STATUS"}, {name: "ZONE", spill: 2}, {name: "POOL", spill: 1}, {name: "SERVER", spill: 4, blank: unknownIf(r.Unread.Servers)},
+		{name: "ADDRESS", blank: unknownIf(r.Unread.Addresses)}, {name: "IP-ZONE", spill: 3},
 		{name: "OUTBOUND", wide: true, spill: 6}, {name: "POD CIDRS", wide: true, spill: 7}, {name: "ID", wide: true, spill: 8},
 		{name: "TAGS", prose: true, spill: 5},
 	}}
@@ -98,13 +108,14 @@ func (a Address) text() string {
 	return value(a.IP)
 }
 
-func nodeTable(nodes []Node) *table {
+func nodeTable(r *Report) *table {
 	t := &table{columns: []column{
-		{name: "NODE"}, {name: "STATUS"}, {name: "ZONE", spill: 4}, {name: "POOL", spill: 1}, {name: "SERVER", spill: 2},
-		{name: "MATCHED BY", spill: 3}, {name: "ADDRESS"},
+		{name: "NODE"}, {name: "STATUS"}, {name: "ZONE", spill: 4}, {name: "POOL", spill: 1},
+		{name: "SERVER", spill: 2, blank: unknownIf(r.Unread.Servers)}, {name: "MATCHED BY", spill: 3},
+		{name: "ADDRESS", blank: unknownIf(r.Unread.Addresses)},
 		{name: "OUTBOUND", wide: true, spill: 5}, {name: "POD CIDRS", wide: true, spill: 6},
 	}}
-	for _, n := range nodes {
+	for _, n := range r.Nodes {
 		matched := n.MatchedBy
 		if matched != byProviderID && n.MatchedOn != n.Name {
 			matched = strings.TrimSpace(matched + " " + n.MatchedOn)
@@ -135,6 +146,17 @@ func (a Address) heldBy() string {
 	return a.Holder
 }
 
+func serverTable(r *Report) *table {
+	t := &table{columns: []column{
+		{name: "SERVER"}, {name: "ZONE"}, {name: "NODE", spill: 1, blank: unknownIf(r.Unread.Nodes)},
+		{name: "PUBLIC IPS", spill: 2}, {name: "PRIVATE IPS", spill: 3}, {name: "ID", wide: true, spill: 4},
+	}}
+	for _, s := range r.Servers {
+		t.add(s.Name, s.Zone, s.Node, values(s.PublicIPs), values(s.PrivateIPs), s.ID)
+	}
+	return t
+}
+
 func poolTable(pools []Pool) *table {
 	t := &table{columns: []column{
 		{name: "POOL"}, {name: "MODE"}, {name: "FAMILY", wide: true, spill: 2},
@@ -160,6 +182,14 @@ func podTable(pods []Pod) *table {
 }
 
 const unknown = "<unknown>"
+
+// unknownIf is the blank of a column whose source may not have been read.
+func unknownIf(unread bool) string {
+	if unread {
+		return unknown
+	}
+	return none
+}
 
 func rangeTable(ranges []Range) *table {
 	t := &table{columns: []column{

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/ipctl/ipctl/internal/finding"
 	"github.com/ipctl/ipctl/internal/text"
@@ -15,25 +16,21 @@ const maxNotes = 10
 
 // writeNotes tells what the formats that are bare rows have no place for.
 func writeNotes(w io.Writer, r *Report, o Options) error {
-	rows := o.Format.IsTable() || o.Format == FormatName || o.Format == FormatCSV || o.Format == FormatCIDR
-	if !rows || o.View == ViewDiagnosis {
+	if !o.Format.IsRows() || o.View == ViewDiagnosis {
 		return nil
 	}
 	var b bytes.Buffer
 	t := &terminal{out: &b, width: Width(w), color: o.Color && UseColor(w)}
-	if note := emptyNote(r, o.View, o.Format); note != "" {
+	if note := emptyNote(r, o.View, o.Format); note != "" && !o.Quiet {
 		t.paragraph(note)
 	}
-	brief := worstFirst(r.Findings)
-	// After a changing command, a remark may be the reason for a refusal, and its fix the next thing to type.
-	if o.View != ViewSteps {
-		brief = slices.DeleteFunc(brief, func(f finding.Finding) bool { return f.Severity == finding.Info })
-		for i := range brief {
-			brief[i].Fix = ""
-		}
+	brief := slices.DeleteFunc(worstFirst(r.Findings), func(f finding.Finding) bool { return !r.noteworthy(f) })
+	shown, severityWidth := brief[:min(len(brief), maxNotes)], 0
+	for _, f := range shown {
+		severityWidth = max(severityWidth, len(f.Severity))
 	}
-	for _, f := range brief[:min(len(brief), maxNotes)] {
-		t.finding(f, len(f.Severity))
+	for _, f := range shown {
+		t.finding(f, severityWidth)
 	}
 	if more := len(brief) - maxNotes; more > 0 {
 		t.wrapped(text.Count(more, "more finding")+"; `ipctl diagnose` shows all.", "")
@@ -44,16 +41,25 @@ func writeNotes(w io.Writer, r *Report, o Options) error {
 	return nil
 }
 
+// noteworthy reports whether a finding adds something to a list or to the steps.
+func (r *Report) noteworthy(f finding.Finding) bool {
+	if f.Code == finding.EgressUnchanged && slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == "attach" }) {
+		return true // the attach alone does not make the address work
+	}
+	planned := r.DryRun && len(r.Steps) > 0 && strings.HasPrefix(f.Fix, "ipctl reconcile")
+	return f.Severity != finding.Info && !planned
+}
+
 // emptyNote says that a list has no rows, or is empty if it has some.
 func emptyNote(r *Report, view View, format Format) string {
 	var noun string
 	switch {
 	case format == FormatCIDR && len(r.poolPrefixes()) == 0:
 		noun = "reserved addresses"
-	case view == ViewOverview && len(r.Nodes)+len(r.Addresses) == 0:
+	case view == ViewOverview && len(r.Nodes)+len(r.Addresses)+len(r.Servers) == 0:
 		noun = "nodes or addresses"
 	case view == ViewNodes && len(r.Nodes) == 0, view == ViewAddresses && len(r.Addresses) == 0,
-		view == ViewPods && len(r.Pods) == 0, view == ViewRanges && len(r.Ranges) == 0:
+		view == ViewServers && len(r.Servers) == 0, view == ViewPods && len(r.Pods) == 0, view == ViewRanges && len(r.Ranges) == 0:
 		noun = string(view)
 	case view == ViewPools && len(r.Pools) == 0:
 		return "No pools are configured. `ipctl init` prints a config for what is there."

@@ -29,6 +29,7 @@ type Report struct {
 
 	Nodes     []Node            `json:"nodes"`
 	Addresses []Address         `json:"addresses"`
+	Servers   []Server          `json:"servers"`
 	Pools     []Pool            `json:"pools"`
 	Pods      []Pod             `json:"pods"`
 	Ranges    []Range           `json:"ranges"`
@@ -39,6 +40,21 @@ type Report struct {
 	RangeMatches []RangeMatch `json:"rangeMatches"`
 	// Suppressed counts the findings that --suppress removed.
 	Suppressed int `json:"suppressed"`
+	// Unread lets a table tell "unknown" from "none". Programs have the not-checked findings for that.
+	Unread Unread `json:"-"`
+}
+
+// Unread says which lists are missing, in whole or in part.
+type Unread struct{ Nodes, Addresses, Servers bool }
+
+// Server is one machine of the cloud, in the cluster or not.
+type Server struct {
+	Name       string       `json:"name"`
+	ID         string       `json:"id"`
+	Zone       string       `json:"zone"`
+	Node       string       `json:"node"`
+	PublicIPs  []netip.Addr `json:"publicIPs"`
+	PrivateIPs []netip.Addr `json:"privateIPs"`
 }
 
 // Node is one node and what it holds.

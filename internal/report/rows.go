@@ -58,6 +58,8 @@ func names(r *Report, view View) []string {
 	switch view {
 	case ViewAddresses:
 		return each(r.Addresses, func(a Address) string { return cmp.Or(value(a.IP), a.ID) })
+	case ViewServers:
+		return each(r.Servers, func(s Server) string { return s.Name })
 	case ViewPools:
 		return each(r.Pools, func(p Pool) string { return p.Name })
 	case ViewPods:

@@ -16,7 +16,7 @@ type Options struct {
 	Format Format
 	// NoHeaders leaves out the header row of tables and CSV.
 	NoHeaders bool
-	// Quiet writes nothing when nothing is wrong or changed.
+	// Quiet writes no diagnosis and no steps when nothing is wrong or changed. A list is still written.
 	Quiet bool
 	// Color applies to out. Notes are coloured only if they go to a terminal too.
 	Color bool
@@ -30,7 +30,7 @@ type Options struct {
 
 // Write writes the result to out, and remarks about it to notes.
 func Write(out, notes io.Writer, r *Report, o Options) error {
-	if o.Quiet && r.uneventful() {
+	if o.Quiet && (o.View == ViewDiagnosis || o.View == ViewSteps) && r.uneventful() {
 		return nil
 	}
 	var result bytes.Buffer
@@ -92,7 +92,7 @@ func draw(p page, r *Report, view View, wide bool) {
 		drawDiagnosis(p, r, wide)
 	case ViewSteps:
 		drawSteps(p, r, wide)
-	case ViewNodes, ViewAddresses, ViewPools, ViewPods, ViewRanges:
+	case ViewNodes, ViewAddresses, ViewServers, ViewPools, ViewPods, ViewRanges:
 		p.table(tableOf(r, view).narrowed(wide))
 	default:
 		drawOverview(p, r, wide)
