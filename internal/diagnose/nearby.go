@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,37 +10,6 @@ import (
 	"github.com/ipctl/ipctl/internal/plan"
 	"github.com/ipctl/ipctl/internal/text"
 )
-
-// maxTypoWork bounds the comparisons spent on hints, for a long list held against the wrong account.
-const maxTypoWork = 200_000
-
-// typo names the address that a missing entry is most likely a slip of, as a clause; or is empty.
-func (d *doctor) typo(entry string) string {
-	if d.typoWork += len(d.Addresses); d.typoWork > maxTypoWork {
-		return ""
-	}
-	_, isIP := plan.ParseIP(entry)
-	for _, a := range d.Addresses {
-		switch {
-		case a.Pool != nil || a.Kind != inventory.KindReserved || !a.Free():
-		case isIP && slip(entry, ipOf(a)):
-			return fmt.Sprintf("; %s is free in %s, a typo?", a.IP, a.Zone)
-		case !isIP && a.Name != "" && text.Distance(entry, a.Name) <= 2:
-			return fmt.Sprintf("; %s (%s) is free in %s, a typo?", a.Name, a.IP, a.Zone)
-		}
-	}
-	return ""
-}
-
-// slip reports whether one wrong, missing or extra character, or two swapped ones, turn a into b.
-func slip(a, b string) bool {
-	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
-		if a[i] != b[i] && a[i] == b[i+1] && a[i+1] == b[i] {
-			return a[:i] == b[:i] && a[i+2:] == b[i+2:]
-		}
-	}
-	return text.Distance(a, b) == 1
-}
 
 // closeness scores how much of a pool's selector an address has; 0 is nothing.
 func closeness(pool *plan.Pool, a *plan.Address) int {
@@ -52,7 +20,7 @@ func closeness(pool *plan.Pool, a *plan.Address) int {
 		}
 		best := 0
 		for key, value := range a.Tags {
-			sameKey := key == term.Key || len(key) > 3 && text.Distance(key, term.Key) <= 1 || strings.EqualFold(key, term.Key)
+			sameKey := strings.EqualFold(key, term.Key) || len(key) > 3 && slip(key, term.Key)
 			sameValue := value != "" && slices.Contains(term.Values, value)
 			switch {
 			case sameKey && (sameValue || len(term.Values) == 0):
@@ -83,7 +51,7 @@ func (d *doctor) findNearMisses() {
 				distance := plan.Distance(m.Server.Server, a.Address)
 				return distance == "" || distance == plan.Unknown
 			})
-			if !reaches || a.Family() != pool.Family {
+			if !reaches || a.Family() != pool.Family || a.Blocked {
 				continue
 			}
 			if score := closeness(pool, a); score > 0 && (d.misses[a] == nil || score > closeness(d.misses[a], a)) {
@@ -93,41 +61,54 @@ func (d *doctor) findNearMisses() {
 	}
 }
 
-// oneOfEachPlace picks, among the members that keep accepts, one for each set of addresses that can reach them.
-func oneOfEachPlace(pool *plan.Pool, keep func(*plan.Member) bool) []*plan.Member {
-	seen := map[string]bool{}
-	var picked []*plan.Member
-	for _, m := range pool.Members {
-		if !keep(m) {
-			continue
-		}
-		if key := strings.Join(m.Server.Reach, " ") + " " + m.Server.Project; !seen[key] {
-			seen[key], picked = true, append(picked, m)
+// wish is a key that a selector asks for, with the values that would do.
+type wish struct {
+	key    string
+	values []string
+}
+
+// distance is how far a label or tag is from the wish; ok is false when they are unrelated.
+func (w wish) distance(keyDistance int, value string) (distance int, ok bool) {
+	if keyDistance > max(2, len(w.key)/3) && (value == "" || !slices.Contains(w.values, value)) {
+		return 0, false
+	}
+	least := 0
+	for i, wanted := range w.values {
+		if d := text.Distance(value, wanted); i == 0 || d < least {
+			least = d
 		}
 	}
-	return picked
+	return 2*keyDistance + least, true
 }
 
 // nearest lists the key=value pairs that are closest to a selector's terms.
-func nearest(terms []string, sets []map[string]string) string {
-	distance := map[string]int{}
-	for _, set := range sets {
-		for key, value := range set {
-			pair := strings.TrimSuffix(key+"="+value, "=")
-			if _, seen := distance[pair]; seen || len(distance) > 5000 {
-				continue
-			}
-			distance[pair] = 1 << 30
-			for _, term := range terms {
-				termKey, termValue, _ := strings.Cut(term, "=")
-				keyDistance := text.Distance(key, termKey)
-				if keyDistance <= max(2, len(termKey)/3) || value != "" && value == termValue {
-					distance[pair] = min(distance[pair], 2*keyDistance+text.Distance(value, termValue))
+func nearest(wishes []wish, sets []map[string]string) string {
+	distances := map[[2]string]int{}
+	for _, w := range wishes {
+		keyDistances := map[string]int{}
+		seen := map[[2]string]bool{}
+		for _, set := range sets {
+			for key, value := range set {
+				keyDistance, known := keyDistances[key]
+				if !known {
+					keyDistance = text.Distance(key, w.key)
+					keyDistances[key] = keyDistance
+				}
+				pair := [2]string{key, value}
+				if seen[pair] {
+					continue
+				}
+				if d, related := w.distance(keyDistance, value); related {
+					if least, scored := distances[pair]; !scored || d < least {
+						distances[pair] = d
+					}
+					seen[pair] = true
 				}
 			}
 		}
 	}
-	maps.DeleteFunc(distance, func(_ string, d int) bool { return d == 1<<30 })
-	pairs := slices.SortedFunc(maps.Keys(distance), func(a, b string) int { return cmp.Or(distance[a]-distance[b], cmp.Compare(a, b)) })
-	return strings.Join(pairs[:min(len(pairs), 3)], ", ")
+	pairs := slices.SortedFunc(maps.Keys(distances), func(a, b [2]string) int {
+		return cmp.Or(distances[a]-distances[b], slices.Compare(a[:], b[:]))
+	})
+	return list(pairs[:min(len(pairs), 3)], func(pair [2]string) string { return strings.TrimSuffix(pair[0]+"="+pair[1], "=") })
 }

@@ -8,31 +8,43 @@ import (
 	"github.com/ipctl/ipctl/internal/finding"
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/plan"
-	"github.com/ipctl/ipctl/internal/text"
 )
 
 // youngNode is how long a new node may wait for its address before that is an error.
 const youngNode = 5 * time.Minute
 
+// manyStrays is the number of nodes above which, if none has a server, the credentials are the one cause.
+const manyStrays = 5
+
+func (d *doctor) checkNodes() {
+	matched := slices.ContainsFunc(d.Nodes, func(n *plan.Node) bool { return n.Link.Problem != plan.NoServer })
+	selected := slices.ContainsFunc(d.Nodes, func(n *plan.Node) bool { return len(n.Members) > 0 })
+	if !matched && selected && len(d.Nodes) > manyStrays && d.node == nil {
+		d.add(finding.Finding{
+			Code: finding.NodeNoServer, Fix: "check that the credentials and scope are for this cluster's project",
+			Message: fmt.Sprintf("none of the %d nodes matches a server; for %s, %s", len(d.Nodes), d.Nodes[0].Name, d.Nodes[0].Link.Evidence),
+		})
+		return
+	}
+	for _, n := range d.Nodes {
+		d.checkNode(n)
+	}
+}
+
 func (d *doctor) checkNode(n *plan.Node) {
-	var reported []finding.Code
+	first := len(d.findings)
 	for _, m := range n.Members {
 		f := finding.Finding{Node: n.Name, Pool: m.Pool.Name}
-		switch {
-		case m.Gets != nil && m.Pool.Mode == inventory.PerNode:
-			f.Code, f.Address, f.Fix = finding.NodeUnassigned, ipOf(m.Gets), reconcile(m.Pool)
-			f.Message = fmt.Sprintf("%s has no address of pool %s; %s fits", n.Name, m.Pool.Name, m.Gets.IP)
-			if d.Inventory.Time.Sub(n.Created) < youngNode {
-				f.Severity = finding.Warning
-			}
-		case len(m.Holds) > 0 || !d.refusalFinding(m, &f) || slices.Contains(reported, f.Code):
-			continue
+		// What lies with the node is said once, for the pool that was asked about.
+		repeated := func(o finding.Finding) bool { return o.Code == f.Code && m.Pool.Name != d.Options.Pool }
+		if m.Gets != nil && m.Pool.Mode == inventory.PerNode {
+			d.unassigned(m)
+		} else if len(m.Holds) == 0 && d.refusalFinding(m, &f) && !slices.ContainsFunc(d.findings[first:], repeated) {
+			d.add(f)
 		}
-		reported = append(reported, f.Code)
-		d.add(f)
 	}
 	// With no pool to select it, a node that was asked about still deserves an answer.
-	if len(n.Members) == 0 && (n.Name == d.Options.Node || len(d.Pools) == 0 && len(d.Inventory.Cloud.Servers) > 0) {
+	if len(n.Members) == 0 && (n == d.node || len(d.Pools) == 0 && len(d.Inventory.Cloud.Servers) > 0) {
 		f := finding.Finding{Node: n.Name, Severity: finding.Warning}
 		if d.refusalFinding(&plan.Member{Node: n, Pool: &plan.Pool{Pool: &inventory.Pool{}}, Refused: n.Link.Problem}, &f) {
 			d.add(f)
@@ -40,40 +52,66 @@ func (d *doctor) checkNode(n *plan.Node) {
 	}
 }
 
+func (d *doctor) unassigned(m *plan.Member) {
+	f := finding.Finding{Code: finding.NodeUnassigned, Node: m.Name, Address: ipOf(m.Gets), Pool: m.Pool.Name, Fix: d.reconcile(m.Pool)}
+	var source string
+	if a := m.Gets; a.Node() != nil {
+		source = ", and its holder " + a.Node().Name + " " + a.Leaves
+	} else if !a.Free() {
+		source = ", and its holder " + a.HolderName() + " " + a.Leaves
+	}
+	f.Message = m.Name + " has no address of pool " + f.Pool + "; " + f.Address + " fits" + source + lastTry(m.Failure)
+	if d.Inventory.Time.Sub(m.Created) < youngNode {
+		f.Severity = finding.Warning
+	}
+	d.add(f)
+}
+
+// makeRoom is the fix for a member whose server has an address in the way; it is empty where that is no fault.
+func (d *doctor) makeRoom(m *plan.Member) string {
+	pool := m.Pool
+	switch other := d.RoomOn(m.Server, pool.Pool).Other; {
+	case other == nil:
+	case other.Pool == pool, other.Pool != nil && pool.Mode == inventory.Failover:
+		// A failover pool does not need every node.
+		return ""
+	case other.Goes != nil && other.Goes != m.Node:
+		return d.reconcile(pool)
+	case other.Pool == nil && pool.Replace != inventory.ReplaceAny && !d.Traits.Beside:
+		return fmt.Sprintf("%s, which detaches %s and keeps it reserved; or add it to the pool", enable(pool, "replace", "any"), other.IP)
+	case other.Node() == m.Node:
+		return d.command("release", "--ip", ipOf(other))
+	}
+	return "leave the node out of " + setting(pool, "nodes")
+}
+
 // refusalFinding fills in why a member is left alone, and reports whether that is worth a finding.
 func (d *doctor) refusalFinding(m *plan.Member, f *finding.Finding) bool {
 	pool := m.Pool
 	switch m.Refused {
 	case plan.NoServer:
-		f.Code, f.Fix = finding.NodeNoServer, "check that the credentials are for its project; if its server is gone: "+text.Command("kubectl", "delete", "node", m.Name)
+		f.Code, f.Fix = finding.NodeNoServer, "check that the credentials are for its project; if its server is gone: "+d.kubectl("delete", "node", m.Name)
 	case plan.Ambiguous:
 		f.Code, f.Fix = finding.NodeAmbiguousServer, "give the node a providerID, or its server the node's name; delete any stale Node"
 	case plan.Unsupported:
 		f.Code, f.Fix = finding.NodeUnsupported, "leave it out of "+setting(pool, "nodes")
 	case plan.Private:
-		f.Code, f.Fix = finding.NodePrivate, "if it should have one, "+enable(pool, "allowPrivate", "true")+", or run: "+command("assign", "--node", m.Name)
+		f.Code, f.Fix = finding.NodePrivate, "if it should have one, "+enable(pool, "allowPrivate", "true")+", or run: "+d.command("assign", "--node", m.Name)
 	case plan.Excluded:
-		f.Code, f.Fix = finding.NodeExcluded, command("assign", "--node", m.Name)
+		f.Code, f.Fix = finding.NodeExcluded, d.command("assign", "--node", m.Name)
 	case plan.NotReady:
-		f.Code, f.Fix = finding.NodeNotReady, text.Command("kubectl", "describe", "node", m.Name)
+		f.Code, f.Fix = finding.NodeNotReady, d.kubectl("describe", "node", m.Name)
 	case plan.Cordoned:
-		f.Code, f.Fix = finding.NodeNotReady, text.Command("kubectl", "uncordon", m.Name)
-		if pool.Mode == inventory.Failover {
+		if pool.Mode == inventory.Failover || m.Deleting {
 			return false
 		}
+		f.Code, f.Fix = finding.NodeNotReady, d.kubectl("uncordon", m.Name)
 	case plan.OtherAddress:
-		f.Code, f.Fix = finding.NodeHasOtherAddress, "leave the node out of "+setting(pool, "nodes")
-		switch other := d.RoomOn(m.Server, pool.Pool).Other; {
-		case other == nil:
-		case other.Pool == nil && pool.Replace != inventory.ReplaceAny:
-			f.Fix = fmt.Sprintf("%s (replace: any), which detaches %s and keeps it reserved; or add it to the pool", enable(pool, "replace", "any"), other.IP)
-		case other.Pool == pool:
+		if f.Code, f.Fix = finding.NodeHasOtherAddress, d.makeRoom(m); f.Fix == "" {
 			return false
-		default:
-			f.Fix = command("release", "--ip", ipOf(other))
 		}
 	case plan.RunsIpctl:
-		f.Code, f.Fix = finding.NodeRunsIpctl, "from another machine, run: "+command("assign", "--node", m.Name)
+		f.Code, f.Fix = finding.NodeRunsIpctl, "from another machine, run: "+d.command("assign", "--node", m.Name)
 		f.Message = m.Name + " runs this ipctl, which would lose the cloud's API half way through the swap"
 		return true
 	case plan.ServesAPI:
@@ -85,48 +123,4 @@ func (d *doctor) refusalFinding(m *plan.Member, f *finding.Finding) bool {
 	}
 	f.Message = m.Name + " " + d.whyRefused(m.Refused, m.Node, pool, pool.Family)
 	return true
-}
-
-// checkSteps reports the drift behind the steps that move no address.
-func (d *doctor) checkSteps() {
-	for i := range d.Plan.Steps {
-		switch s := &d.Plan.Steps[i]; s.Action {
-		case plan.Mark:
-			d.staleMarks(s)
-		case plan.Allow, plan.Disallow:
-			f := finding.Finding{Code: finding.AllowListDrift, Message: fmt.Sprintf("%s is out of date: reconcile would %s", s.List, s.Detail), Fix: reconcile(nil)}
-			if s.Action == plan.Disallow {
-				f.Severity = finding.Warning
-			}
-			d.add(f)
-		case plan.SetReverse:
-			d.add(finding.Finding{
-				Code: finding.ReverseDNSDrift, Address: s.Address.IP.String(), Pool: s.Pool, Fix: reconcile(nil),
-				Message: fmt.Sprintf("the reverse DNS of %s is %q, and should be %s", s.Address.IP, s.Address.Reverse, s.Reverse),
-			})
-		}
-	}
-}
-
-func (d *doctor) staleMarks(s *plan.Step) {
-	mark := s.Mark
-	f := finding.Finding{Code: finding.NodeLabelStale, Node: mark.Node, Fix: reconcile(nil)}
-	if len(d.Pools) > 0 {
-		f.Fix = reconcile(d.Pools[0])
-	}
-	switch {
-	case len(mark.RemoveLabels) > 0:
-		f.Message = fmt.Sprintf("%s has labels that the cloud does not bear out: %s", mark.Node, text.Some(mark.RemoveLabels))
-		if len(s.Lost) > 0 {
-			f.Address = s.Lost[0].IP.String()
-		}
-	case len(mark.RemoveTaints) > 0:
-		f.Message = fmt.Sprintf("%s still has the taint %s, which keeps pods off it", mark.Node, text.Some(mark.RemoveTaints))
-	case len(mark.SetLabels) > 0:
-		f.Severity = finding.Info
-		f.Message = fmt.Sprintf("%s holds %s, and is not labelled so yet", mark.Node, list(d.Plan.Node(mark.Node).Held(), ipOf))
-	default:
-		return
-	}
-	d.add(f)
 }

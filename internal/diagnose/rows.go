@@ -12,11 +12,9 @@ import (
 )
 
 func (d *doctor) nodeRows() []report.Node {
-	var rows []report.Node
-	for _, n := range d.Nodes {
-		if d.Options.Node != "" && n.Name != d.Options.Node {
-			continue
-		}
+	nodes := d.nodesAskedAbout()
+	rows := make([]report.Node, 0, len(nodes))
+	for _, n := range nodes {
 		row := report.Node{
 			Name: n.Name, Status: status(n.Node), Zone: zoneOf(n), PodCIDRs: n.PodCIDRs,
 			MatchedBy: string(n.Link.By), MatchedOn: n.Link.On, Outbound: d.egressOf(n).ip,
@@ -34,6 +32,16 @@ func (d *doctor) nodeRows() []report.Node {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+func (d *doctor) nodesAskedAbout() []*plan.Node {
+	switch {
+	case d.Options.Node == "":
+		return d.Nodes
+	case d.node == nil:
+		return nil
+	}
+	return []*plan.Node{d.node}
 }
 
 func unserved(m *plan.Member) bool {
@@ -85,9 +93,9 @@ func (d *doctor) addressRows() []report.Address {
 func (d *doctor) poolRows() []report.Pool {
 	var rows []report.Pool
 	for _, pool := range d.Pools {
-		listed := strings.Join(pool.Addresses, ",")
-		if len(pool.Addresses) > 2 {
-			listed = text.Count(len(pool.Addresses), "listed address")
+		listed := text.Count(len(pool.Addresses), "listed address")
+		if len(pool.Addresses) <= 2 {
+			listed = strings.Join(pool.Addresses, ",")
 		}
 		source := slices.DeleteFunc([]string{listed, pool.Tags.String()}, func(s string) bool { return s == "" })
 		row := report.Pool{

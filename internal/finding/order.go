@@ -16,18 +16,27 @@ func Order(findings []Finding) {
 	for i, e := range entries {
 		place[e.Code] = i
 	}
+	// A counting sort, as there may be thousands of findings and there are few codes.
+	ranks := make([]int, len(findings))
+	starts := make([]int, 2*len(entries)+1)
 	for i := range findings {
-		findings[i].Severity = cmp.Or(findings[i].Severity, entries[place[findings[i].Code]].Severity)
-	}
-	note := func(f Finding) int {
-		if f.Severity == Info {
-			return 1
+		f := &findings[i]
+		ranks[i] = place[f.Code]
+		if f.Severity = cmp.Or(f.Severity, entries[ranks[i]].Severity); f.Severity == Info {
+			ranks[i] += len(entries)
 		}
-		return 0
+		starts[ranks[i]+1]++
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(note(a)-note(b), place[a.Code]-place[b.Code])
-	})
+	if slices.IsSorted(ranks) {
+		return
+	}
+	for rank := 1; rank < len(starts); rank++ {
+		starts[rank] += starts[rank-1]
+	}
+	for i, f := range slices.Clone(findings) {
+		findings[starts[ranks[i]]] = f
+		starts[ranks[i]]++
+	}
 }
 
 // Lookup finds a code's entry. The error suggests the nearest code.

@@ -7,6 +7,7 @@ type Subject string
 
 // The subjects of a Gap.
 const (
+	SubjectConfig     Subject = "config"
 	SubjectNodes      Subject = "nodes"
 	SubjectPods       Subject = "pods"
 	SubjectHeartbeats Subject = "heartbeats"

@@ -27,27 +27,37 @@ func OwnAnnotation(key string) bool {
 }
 
 // Dashed spells an IP so that it fits a label: dashes, and IPv6 fully expanded.
-func Dashed(ip netip.Addr) string {
+func Dashed(ip netip.Addr) string { return dashed("", ip) }
+
+func dashed(prefix string, ip netip.Addr) string {
+	b := append(make([]byte, 0, 64), prefix...)
 	if ip.Is4() {
-		return strings.ReplaceAll(ip.String(), ".", "-")
+		b = ip.AppendTo(b)
+	} else {
+		b = append(b, ip.StringExpanded()...)
 	}
-	return strings.ReplaceAll(ip.StringExpanded(), ":", "-")
+	for i := len(prefix); i < len(b); i++ {
+		if b[i] == '.' || b[i] == ':' {
+			b[i] = '-'
+		}
+	}
+	return string(b)
 }
 
 // AddressLabel is the label key that says a node holds ip.
-func AddressLabel(ip netip.Addr) string { return LabelAddressPrefix + Dashed(ip) }
+func AddressLabel(ip netip.Addr) string { return dashed(LabelAddressPrefix, ip) }
 
 // LabelledAddress is the inverse of AddressLabel.
 func LabelledAddress(key string) (netip.Addr, bool) {
-	dashed, ok := strings.CutPrefix(key, LabelAddressPrefix)
+	spelt, ok := strings.CutPrefix(key, LabelAddressPrefix)
 	if !ok {
 		return netip.Addr{}, false
 	}
 	separator := ":"
-	if strings.Count(dashed, "-") == 3 {
+	if strings.Count(spelt, "-") == 3 {
 		separator = "."
 	}
-	ip, err := netip.ParseAddr(strings.ReplaceAll(dashed, "-", separator))
+	ip, err := netip.ParseAddr(strings.ReplaceAll(spelt, "-", separator))
 	return ip, err == nil
 }
 

@@ -83,7 +83,9 @@ func ParseTagSelector(s string) (TagSelector, error) {
 		case r == '(':
 			depth++
 		case r == ')':
-			depth--
+			if depth--; depth < 0 {
+				return nil, fmt.Errorf("%q is not a tag selector: its parentheses do not match", s)
+			}
 		case r == ',' && depth == 0:
 			term, err := parseTagTerm(strings.TrimSpace(s[start:i]))
 			if err != nil {

@@ -1,10 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/text"
@@ -46,7 +47,7 @@ func (p *Plan) wantedRules(spec *inventory.AllowListRule, moves []Step) (rules [
 		}
 	}
 	for i := range moves {
-		for ip, n := range moves[i].arrivals() {
+		for ip, n := range moves[i].arrivals {
 			if spec.Nodes.Matches(n.Labels) {
 				admit(ip, n.Name)
 			}
@@ -59,23 +60,18 @@ func (p *Plan) wantedRules(spec *inventory.AllowListRule, moves []Step) (rules [
 			}
 		}
 	}
-	slices.SortStableFunc(rules, func(a, b inventory.Rule) int { return a.CIDR.Addr().Compare(b.CIDR.Addr()) })
+	slices.SortFunc(rules, compareRules)
 	return rules, sure
 }
 
-// arrivals gives the IPv4 addresses that the step brings to a node.
-func (s *Step) arrivals() map[netip.Addr]*inventory.Node {
-	arrivals := map[netip.Addr]*inventory.Node{}
-	if s.Action == Settle || s.Address.IP.Is6() {
-		return nil
-	}
-	if s.To.Node != nil {
-		arrivals[s.Address.IP] = s.To.Node
+// arrivals yields the IPv4 addresses that the step brings to a node.
+func (s *Step) arrivals(yield func(netip.Addr, *inventory.Node) bool) {
+	if s.Action == Settle || s.Address.IP.Is6() || s.To.Node != nil && !yield(s.Address.IP, s.To.Node) {
+		return
 	}
 	if s.PutBack != nil && s.From.Node != nil {
-		arrivals[s.PutBack.IP] = s.From.Node
+		yield(s.PutBack.IP, s.From.Node)
 	}
-	return arrivals
 }
 
 func (p *Plan) allowList(ref inventory.AllowListRef) (map[inventory.Traffic]inventory.Rule, bool) {
@@ -99,7 +95,7 @@ func (p *Plan) allowSteps(moves []Step) []Step {
 		present, read := p.allowList(spec.Ref)
 		for j := range moves {
 			move := &moves[j]
-			for ip, n := range move.arrivals() {
+			for ip, n := range move.arrivals {
 				_, admitted := present[inventory.Traffic{CIDR: netip.PrefixFrom(ip, 32)}]
 				// A failover is not held up for a list: its address is serving no one.
 				move.Awaits = move.Awaits || !admitted && !move.Urgent && spec.Nodes.Matches(n.Labels)
@@ -142,7 +138,7 @@ func (p *Plan) disallowSteps(moves []Step) []Step {
 			}
 		}
 		var surplus []inventory.Rule
-		for _, r := range present {
+		for _, r := range slices.SortedFunc(maps.Values(present), compareRules) {
 			// node-coffee described its rules by the node's name.
 			if spec.Adopt && !owned[r.Traffic] && (wanted[r.Traffic] || p.Node(r.Description) != nil) {
 				owned[r.Traffic] = true
@@ -153,7 +149,6 @@ func (p *Plan) disallowSteps(moves []Step) []Step {
 			}
 		}
 		if len(surplus) > 0 {
-			slices.SortFunc(surplus, func(a, b inventory.Rule) int { return strings.Compare(ruleName(a), ruleName(b)) })
 			steps = append(steps, Step{Action: Disallow, List: spec.Ref, Rules: surplus, Detail: fmt.Sprintf("remove %s from %s", ruleNames(surplus), spec.Ref)})
 		}
 	}
@@ -167,10 +162,8 @@ func ruleName(r inventory.Rule) string {
 	return r.CIDR.String()
 }
 
-func ruleNames(rules []inventory.Rule) string {
-	names := make([]string, len(rules))
-	for i, r := range rules {
-		names[i] = ruleName(r)
-	}
-	return text.Some(names)
+func ruleNames(rules []inventory.Rule) string { return text.SomeOf(rules, ruleName) }
+
+func compareRules(a, b inventory.Rule) int {
+	return cmp.Or(a.CIDR.Compare(b.CIDR), cmp.Compare(a.Port, b.Port), cmp.Compare(a.LastPort, b.LastPort), cmp.Compare(a.Protocol, b.Protocol))
 }

@@ -22,7 +22,7 @@ func Assign(node, ref string, move bool) Goal {
 		n.Server.gaining = nil
 		var a *Address
 		if ref == "" {
-			a, err = p.choose(n, move)
+			a, err = p.choose(n)
 		} else {
 			a, err = p.namedAddress(ref)
 		}
@@ -52,10 +52,13 @@ func Assign(node, ref string, move bool) Goal {
 }
 
 // choose picks the node's address from its first pool that it has none of, per-node pools first.
-func (p *Plan) choose(n *Node, move bool) (*Address, error) {
+func (p *Plan) choose(n *Node) (*Address, error) {
 	members := without(n.Members, func(m *Member) bool { return m.Pool.Mode != inventory.PerNode })
 	if len(members) == 0 {
 		members = n.Members
+	}
+	if n.Unknown.Labels && len(members) == 0 {
+		return nil, p.hiddenLabels(n)
 	}
 	if len(members) == 0 {
 		return nil, p.refuse(NotSelected, n, nil, "no pool selects %s; name an address with --ip, or a pool with --addresses or --tags", n.Name)
@@ -65,14 +68,20 @@ func (p *Plan) choose(n *Node, move bool) (*Address, error) {
 		return members[0].Holds[0], nil
 	}
 	pool := members[i].Pool
-	if p.blind(n.Server) {
+	switch {
+	case n.Server.Unsupported != "" || n.Server.Refuses[pool.Family] != "":
+		return nil, &Refusal{Reason: Unsupported, Plan: p, Node: n, Pool: pool}
+	case p.blind(n.Server) || len(n.Server.Reach) == 0 || len(pool.Tags) > 0 && p.Gaps.Has(inventory.SubjectTags):
 		return nil, &Refusal{Reason: Unknown, Plan: p, Node: n, Pool: pool}
 	}
 	var best *Address
-	rank := func(a *Address) []bool { return []bool{!a.Free(), a.Failure != nil} }
+	// One that an earlier write may still land here comes first, and one that may land elsewhere last.
+	rank := func(a *Address) []bool {
+		return []bool{a.pinned != n.Server, a.pinned != nil, !a.Free(), a.Failure != nil}
+	}
 	for _, a := range pool.Own {
 		verdict := p.Verdict(n, pool, a)
-		usable := (verdict == "" || verdict == HeldBack) && (a.Free() || move)
+		usable := verdict == "" || verdict == HeldBack
 		if usable && (best == nil || slices.CompareFunc(rank(a), rank(best), order) < 0) {
 			best = a
 		}
@@ -104,10 +113,10 @@ func (p *Plan) vet(n *Node, a *Address, move bool) (*inventory.Pool, error) {
 		return nil, refuse(distance)
 	case a.Blocked:
 		return nil, refuse(Blocked)
-	case a.Pending || a.busy || n.Server.busy:
+	case a.Pending || a.busy || n.Server.busy || a.On != nil && a.On.busy:
 		return nil, refuse(Busy)
 	case !a.Free() && a.Node() == nil && !p.orphaned(a):
-		return nil, refuse(HeldElsewhere)
+		return nil, refuse(p.notOurs(a))
 	case !a.Free() && !move:
 		return nil, p.refuse(InUse, n, a, "%s is on %s; add --move to take it from there, which drops its connections", a.IP, endOf(a.On).Name())
 	}
@@ -128,6 +137,10 @@ func (p *Plan) vet(n *Node, a *Address, move bool) (*inventory.Pool, error) {
 	return &rules, nil
 }
 
+func (p *Plan) hiddenLabels(n *Node) error {
+	return p.refuse(Unknown, n, nil, "the files do not show the labels of %s, so its pools are unknown", n.Name)
+}
+
 func (p *Plan) wouldUndo(n *Node, a *Address) error {
 	undo := func(format string, args ...any) error {
 		return p.refuse(WouldUndo, n, a, "reconcile would undo this: "+format, args...)
@@ -140,6 +153,10 @@ func (p *Plan) wouldUndo(n *Node, a *Address) error {
 	}
 	m := n.In(a.Pool)
 	switch {
+	case m == nil && n.Unknown.Labels:
+		return p.hiddenLabels(n)
+	case m == nil && a.Pool.Nodes.Matches(n.Labels):
+		return undo("%s is in pool %s, and %s belongs to the earlier pool %s", a.IP, a.Pool.Name, n.Name, n.PerNodePool(a.Family()).Pool.Name)
 	case m == nil:
 		return undo("%s is in pool %s, which does not serve %s (it selects %s)", a.IP, a.Pool.Name, n.Name, a.Pool.Nodes)
 	case a.Pool.Mode == inventory.PerNode && len(m.Holds) > 0:

@@ -1,31 +1,44 @@
 package plan
 
 import (
-	"cmp"
+	"slices"
 	"time"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 )
 
-const (
-	// heartbeatInterval is how often a kubelet renews its Lease; silence counts from when the next was due.
-	heartbeatInterval = 10 * time.Second
-	// doubtPeriod is how long a cluster that looks mostly dead is given to turn out to be a control-plane fault.
-	doubtPeriod = 2 * time.Minute
-)
-
-// target is a member that can take a failover address.
-type target struct {
-	*Member
-	load int
-	// proven is set once it has been healthy for the pool's grace.
-	proven bool
+// planFailover adds the steps that put each of the pool's addresses on a healthy node.
+func (p *Plan) planFailover(pool *Pool, steps []Step) []Step {
+	pods, mostlyDead := p.readyPods(pool), p.mostlyDead(pool)
+	targets := p.findTargets(pool, pods)
+	var moving []*Address
+	for _, a := range pool.Own {
+		if p.judgeHolder(a, pods, mostlyDead); p.Unavailable(a) == "" {
+			moving = append(moving, a)
+		}
+	}
+	steps = slices.Grow(steps, len(moving))
+	for _, a := range moving {
+		best := targets.best(a)
+		if best == nil {
+			a.Stuck = NoTarget
+			continue
+		}
+		step := p.place(a, best.Node, pool.Pool)
+		step.Urgent, best.Gets = true, a
+		best.take(p.RoomOn(best.Server, pool.Pool).Refused == "")
+		// An address that has served no one yet lets the node's own arrive first, and follows in a later pass.
+		if !best.queue.awaitsOwn || !a.Free() {
+			steps = append(steps, step)
+		}
+	}
+	return steps
 }
 
-func (p *Plan) planFailover(pool *Pool) []Step {
-	pods := p.readyPods(pool)
-	var targets []*target
-	for _, m := range pool.Members {
+// findTargets sets Refused on each member, and queues those that can take an address.
+func (p *Plan) findTargets(pool *Pool, pods map[string]time.Time) *targets {
+	found := &targets{byClass: map[targetClass]*queue{}}
+	for i, m := range pool.Members {
 		readySince, hasPods := pods[m.Name]
 		switch m.Refused = p.refusal(m); {
 		case m.Refused != "" && m.Refused != Busy:
@@ -36,142 +49,13 @@ func (p *Plan) planFailover(pool *Pool) []Step {
 		case pool.Pods != nil && !hasPods:
 			m.Refused = NoPods
 		case m.Refused == "":
-			proven := p.reached(m.ReadySince.Add(pool.Grace)) && p.reached(readySince.Add(pool.Grace))
-			targets = append(targets, &target{Member: m, load: len(m.Holds), proven: proven})
+			late := !m.Heartbeat.IsZero() && p.Inventory.Time.Sub(m.Heartbeat) > 2*heartbeatInterval
+			own := m.PerNodePool(pool.Family)
+			found.add(&target{
+				Member: m, position: i, load: len(m.Holds), suspect: late || m.Failure != nil,
+				proven: p.reached(m.ReadySince.Add(pool.Grace)) && p.reached(readySince.Add(pool.Grace)),
+			}, !p.Traits.Beside && own != nil && own.Gets != nil && m.Failure == nil)
 		}
 	}
-
-	var steps []Step
-	for _, a := range pool.Own {
-		if p.judgeHolder(a, pods); p.Unavailable(a) != "" {
-			continue
-		}
-		best := p.bestTarget(a, targets)
-		if best == nil {
-			a.Stuck = NoTarget
-			continue
-		}
-		step := p.place(a, best.Node, pool.Pool)
-		step.Urgent = true
-		best.load++
-		best.Gets, steps = a, append(steps, step)
-	}
-	return steps
-}
-
-func (p *Plan) bestTarget(a *Address, targets []*target) (best *target) {
-	for _, t := range targets {
-		// An unproven node is no reason to move an address, but it is better than none.
-		if !t.proven && !a.Free() || Distance(t.Server.Server, a.Address) != "" {
-			continue
-		}
-		better := best == nil || cmp.Or(
-			order(!t.proven, !best.proven),
-			order(t.Failure != nil, best.Failure != nil),
-			order(t.Server != a.pinned, best.Server != a.pinned),
-			cmp.Compare(t.load, best.load),
-			order(t.Server.Zone != a.Zone, best.Server.Zone != a.Zone),
-		) < 0
-		if better && (len(t.Server.gaining) == 0 || p.RoomOn(t.Server, t.Pool.Pool).Refused == "") {
-			best = t
-		}
-	}
-	return best
-}
-
-// judgeHolder sets Leaves and Stuck on a failover address.
-func (p *Plan) judgeHolder(a *Address, pods map[string]time.Time) {
-	n, pool := a.Node(), a.Pool
-	var deadSince time.Time
-	switch {
-	case p.orphaned(a):
-		a.Leaves = "is no longer a node"
-	case n == nil || n.Unknown.Labels && !pool.Nodes.Everything():
-	case n.In(pool) == nil:
-		a.Leaves = "is not selected"
-	case n.Excluded():
-		a.Leaves = "is excluded"
-	case n.Deleting:
-		a.Leaves = "is being deleted"
-	case n.Cordoned:
-		a.Leaves = "is cordoned"
-	case n.Server.Stopped:
-		a.Leaves = "is stopped"
-	case n.Ready == inventory.ReadyUnknown:
-		a.Leaves, deadSince = "has stopped reporting (Ready=Unknown)", n.ReadySince
-	case n.Ready != inventory.Ready && p.reached(n.ReadySince.Add(pool.Grace)):
-		a.Leaves = "is not Ready"
-	case p.silent(n, pool):
-		a.Leaves, deadSince = "has stopped renewing its heartbeat", n.Heartbeat
-	case p.lacksPods(n, pool, pods) && p.reached(p.lackingSince(n, pool).Add(pool.Grace)):
-		a.Leaves = "has no Ready pod matching " + pool.Pods.Selector.String()
-	}
-	if a.Leaves == "" {
-		return
-	}
-	if a.Stuck = p.stuck(a); !deadSince.IsZero() && p.mostlyDead(pool) && !p.reached(deadSince.Add(pool.Grace+doubtPeriod)) {
-		a.Stuck = Doubted
-	}
-}
-
-func (p *Plan) silent(n *Node, pool *Pool) bool {
-	if n.Heartbeat.IsZero() {
-		return false
-	}
-	if !p.reached(n.Heartbeat.Add(heartbeatInterval + pool.Grace)) {
-		return false
-	}
-	// Its heartbeat may resume, and that wakes nobody.
-	p.reached(p.Inventory.Time.Add(heartbeatInterval))
-	return true
-}
-
-// mostlyDead reports whether more than half of the cluster, and more than one node, has gone quiet.
-func (p *Plan) mostlyDead(pool *Pool) bool {
-	dead := 0
-	for _, n := range p.Nodes {
-		// Nodes that lost the control plane together pass their deadlines up to one interval apart.
-		late := !n.Heartbeat.IsZero() && p.Inventory.Time.Sub(n.Heartbeat) > max(pool.Grace, heartbeatInterval+time.Second)
-		if n.Ready == inventory.ReadyUnknown || late {
-			dead++
-		}
-	}
-	return dead > 1 && 2*dead > len(p.Nodes)
-}
-
-// readyPods gives, for each node with one of the pool's pods Ready, since when it has had one.
-func (p *Plan) readyPods(pool *Pool) map[string]time.Time {
-	if pool.Pods == nil {
-		return nil
-	}
-	since := map[string]time.Time{}
-	for i := range p.Inventory.Cluster.Pods {
-		pod := &p.Inventory.Cluster.Pods[i]
-		if !pod.Ready || !pool.Pods.Matches(pod) {
-			continue
-		}
-		if first, ok := since[pod.Node]; !ok || pod.ReadySince.Before(first) {
-			since[pod.Node] = pod.ReadySince
-		}
-	}
-	return since
-}
-
-func (p *Plan) lacksPods(n *Node, pool *Pool, pods map[string]time.Time) bool {
-	_, has := pods[n.Name]
-	return pool.Pods != nil && !has && !p.Gaps.Has(inventory.SubjectPods)
-}
-
-// lackingSince comes from the ledger, since a deleted pod leaves no timestamp behind.
-func (p *Plan) lackingSince(n *Node, pool *Pool) time.Time {
-	key := pool.Name + "/" + n.Name
-	since, ok := p.ledger.Lacking[key]
-	if !ok {
-		since = p.Inventory.Time
-	}
-	if p.lacking == nil {
-		p.lacking = map[string]time.Time{}
-	}
-	p.lacking[key] = since
-	return since
+	return found
 }

@@ -2,8 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"net/netip"
-	"slices"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/text"
@@ -32,49 +30,37 @@ type Link struct {
 	missing *inventory.Server
 }
 
-type serverIndex struct {
-	byIP   map[netip.Addr][]*Server
-	byName map[string][]*Server
-	bits   []int
-}
-
 func (p *Plan) linkNodes() {
 	var index *serverIndex
-	claims := make(map[*Server][]*Node, len(p.Nodes))
 	for _, n := range p.Nodes {
-		var located inventory.Server
-		var named bool
-		if p.Advisor != nil {
-			located, named = p.Advisor.Locate(n.Node)
-		}
-		if named {
-			p.linkByID(n, &located)
-		} else {
+		named := p.linkByID(n)
+		if !named {
 			if index == nil {
 				index = p.indexServers()
 			}
 			p.linkByEvidence(n, index)
 		}
 		if n.Server != nil {
-			claims[n.Server] = append(claims[n.Server], n)
+			n.Server.claims++
 		}
 		if n.Link.Problem == Unknown || n.Link.By == "" && n.Link.Problem != Ambiguous && !named {
 			p.someNodeUnplaced = true
 		}
 	}
-	for server, nodes := range claims {
-		if len(nodes) == 1 {
-			server.Node = nodes[0]
-			continue
+	rivals := map[*Server][]string{}
+	for _, n := range p.Nodes {
+		if s := n.Server; s != nil && s.claims > 1 {
+			s.contested, rivals[s] = true, append(rivals[s], n.Name)
 		}
-		server.contested = true
-		names := make([]string, len(nodes))
-		for i, n := range nodes {
-			names[i] = n.Name
-		}
-		for _, n := range nodes {
-			n.Server = nil
-			n.Link = Link{Problem: Ambiguous, Evidence: fmt.Sprintf("the nodes %s all match the server %s", text.Some(names), server.Label())}
+	}
+	for _, n := range p.Nodes {
+		switch s := n.Server; {
+		case s == nil:
+		case s.claims > 1:
+			n.Server, n.Link = nil, Link{Problem: Ambiguous, Evidence: fmt.Sprintf("the nodes %s all match the server %s", text.Some(rivals[s]), s.Label())}
+		default:
+			s.Node = n
+			p.assumeIPs(s)
 		}
 	}
 }
@@ -87,158 +73,65 @@ func (s *Server) Label() string {
 	return string(s.ID)
 }
 
-// A providerID that names this cloud has no fallback: the server it names is gone, and any other is a stranger.
-func (p *Plan) linkByID(n *Node, located *inventory.Server) {
+// linkByID reports whether the node's providerID names this cloud. If so there is
+// no fallback: the server that it names is gone, and any other is a stranger.
+func (p *Plan) linkByID(n *Node) bool {
+	if p.Advisor == nil {
+		return false
+	}
+	located, named := p.Advisor.Locate(n.Node)
+	if !named {
+		return false
+	}
 	n.Link = Link{By: ByProviderID, On: n.ProviderID}
-	switch server := p.servers[located.ID]; {
+	if n.Server = p.servers[located.ID]; n.Server == nil {
+		p.linkUnlisted(n, new(located))
+	} else if located.Unsupported != "" && n.Server.Unsupported == "" {
+		n.Server.Server = new(*n.Server.Server)
+		n.Server.Unsupported = located.Unsupported
+	}
+	return true
+}
+
+func (p *Plan) linkUnlisted(n *Node, located *inventory.Server) {
+	switch {
 	case located.Unsupported != "":
 		n.Server = &Server{Server: located, Assumed: true}
-	case server != nil && len(server.Public) == 0 && p.Inventory.Offline && p.Gaps.Covers(inventory.SubjectServers, located):
-		// The file hides the server's IPs, which is not the same as having none.
-		p.assume(n, new(*server.Server))
-	case server != nil:
-		n.Server = server
 	case !p.Gaps.Covers(inventory.SubjectServers, located):
-		n.Link = Link{Problem: NoServer, missing: located, Evidence: fmt.Sprintf("its providerID %s names a server that is not among the %d listed", n.ProviderID, len(p.Inventory.Cloud.Servers))}
+		n.Link = Link{Problem: NoServer, missing: located, Evidence: fmt.Sprintf("its providerID is %s, and that is not among the %s listed",
+			n.ProviderID, text.Count(len(p.Inventory.Cloud.Servers), "server"))}
 	case p.Inventory.Offline:
 		p.assume(n, located)
+		return
 	default:
 		n.Link = Link{Problem: Unknown, Evidence: "its server could not be read"}
 	}
+	if p.unlisted == nil {
+		p.unlisted = map[inventory.ServerID]bool{}
+	}
+	p.unlisted[located.ID] = true
 }
 
 // assume stands the Node in for its server, so that two exports are enough for a diagnosis.
 func (p *Plan) assume(n *Node, s *inventory.Server) {
-	for _, ip := range n.ExternalIPs {
-		s.Public = append(s.Public, inventory.PublicIP{IP: ip, Fixed: p.Traits.Beside})
-	}
 	n.Server = &Server{Server: s, Assumed: true}
 	p.servers[s.ID] = n.Server
 }
 
-func (p *Plan) indexServers() *serverIndex {
-	index := &serverIndex{byIP: map[netip.Addr][]*Server{}, byName: map[string][]*Server{}}
-	for i := range p.Inventory.Cloud.Servers {
-		s := p.servers[p.Inventory.Cloud.Servers[i].ID]
-		index.byName[s.Name] = append(index.byName[s.Name], s)
-		for _, ip := range s.Private {
-			index.byIP[ip] = append(index.byIP[ip], s)
-		}
-		// An IP that can move or be recycled identifies nothing.
-		for _, public := range s.Public {
-			if !public.Fixed {
-				continue
-			}
-			ip := public.IP
-			if block, err := ip.Prefix(public.Bits); err == nil && public.Bits != 0 {
-				ip = block.Addr()
-				if !slices.Contains(index.bits, public.Bits) {
-					index.bits = append(index.bits, public.Bits)
-				}
-			}
-			index.byIP[ip] = append(index.byIP[ip], s)
-		}
+// assumeIPs takes a server's public IPs from its Node where the files do not give them.
+func (p *Plan) assumeIPs(s *Server) {
+	if len(s.Public) > 0 {
+		return
 	}
-	return index
-}
-
-func (x *serverIndex) at(ip netip.Addr) []*Server {
-	for _, bits := range x.bits {
-		if block, err := ip.Prefix(bits); err == nil && ip.Is6() && x.byIP[block.Addr()] != nil {
-			return x.byIP[block.Addr()]
-		}
-	}
-	return x.byIP[ip]
-}
-
-func (p *Plan) linkByEvidence(n *Node, index *serverIndex) {
-	// agreed holds the servers that every piece of evidence points to.
-	var agreed, all []*Server
-	var evidence []string
-	weigh := func(by MatchedBy, on string, servers []*Server) {
-		if len(servers) == 0 {
+	if !s.Assumed {
+		// A file that hides a server's IPs does not say that it has none.
+		if !p.Inventory.Offline || !p.Gaps.Covers(inventory.SubjectServers, s.Server) {
 			return
 		}
-		if all == nil {
-			agreed, n.Link = slices.Compact(slices.Clone(servers)), Link{By: by, On: on}
-		}
-		agreed = slices.DeleteFunc(agreed, func(s *Server) bool { return !slices.Contains(servers, s) })
-		all = append(all, servers...)
-		names := make([]string, len(servers))
-		for i, s := range servers {
-			names[i] = s.Label()
-		}
-		slices.Sort(names)
-		evidence = append(evidence, fmt.Sprintf("the %s %s matches %s", by, on, text.Some(names)))
+		s.Server, s.Assumed = new(*s.Server), true
 	}
-	for _, ip := range n.IPs() {
-		weigh(ByAddress, ip.String(), index.at(ip))
-	}
-	weigh(ByName, n.Name, index.byName[n.Name])
-
-	partial := p.Gaps.Has(inventory.SubjectServers)
-	switch {
-	case partial && !p.Inventory.Offline, p.Advisor == nil:
-		// A server that was not read might match as well.
-		n.Link = Link{Problem: Unknown, Evidence: "the servers could not be read"}
-	case len(agreed) == 1:
-		n.Server = agreed[0]
-	case len(all) > 0:
-		n.Link = Link{Problem: Ambiguous, Evidence: text.Some(evidence)}
-	case partial:
-		n.Link = Link{}
-		p.assume(n, &inventory.Server{ID: inventory.ServerID("node:" + n.Name), Zone: n.Zone()})
-	case n.Unknown.IPs:
-		n.Link = Link{Problem: Unknown, Evidence: "its addresses are not in the file, and no server has its name"}
-	default:
-		n.Link = Link{Problem: NoServer, Evidence: fmt.Sprintf("it has no providerID of this cloud, and none of the %s has the name %s or a fixed address among %v",
-			text.Count(len(p.Inventory.Cloud.Servers), "server"), n.Name, n.IPs())}
-	}
-	if n.Server == nil {
-		for _, s := range all {
-			s.contested = true
-		}
-	}
-}
-
-func (p *Plan) linkAddresses() {
-	// A server's own record is the fresher one where the two disagree.
-	shownBy := map[*Address]*Server{}
-	byName := map[string][]*Server{}
-	for _, s := range p.servers {
-		for _, ip := range s.Public {
-			if a := p.Reserved(ip); a != nil && (shownBy[a] == nil || s.ID < shownBy[a].ID) {
-				shownBy[a] = s
-			}
-		}
-		if p.Inventory.Offline {
-			name := s.Name
-			if name == "" && s.Node != nil {
-				name = s.Node.Name
-			}
-			byName[name] = append(byName[name], s)
-		}
-	}
-	for _, a := range p.Addresses {
-		if a.Kind != inventory.KindReserved {
-			continue
-		}
-		shown := shownBy[a]
-		switch named := byName[a.Holder.Name]; {
-		case a.Holder.Server != "" && p.servers[a.Holder.Server] != nil:
-			a.On = p.servers[a.Holder.Server]
-		case a.Holder.Free():
-			// Node status trails by minutes, so a stand-in proves nothing.
-			if shown != nil && !shown.Assumed {
-				a.On = shown
-			}
-		case a.Holder.Name != "" && len(named) == 1 && (a.Holder.Server == "" || named[0].Assumed && named[0].Node != nil && named[0].Node.Link.By == ""):
-			a.On = named[0]
-		case shown != nil && (a.Holder.Server == "" || shown.Node != nil && shown.Node.Link.By == ""):
-			a.On = shown
-		}
-		if a.On != nil {
-			a.On.Held = append(a.On.Held, a)
-		}
+	s.Public = make([]inventory.PublicIP, len(s.Node.ExternalIPs))
+	for i, ip := range s.Node.ExternalIPs {
+		s.Public[i] = inventory.PublicIP{IP: ip, Fixed: p.Traits.Beside}
 	}
 }

@@ -45,15 +45,6 @@ func (p *Plan) namedNode(name string) (*Node, error) {
 	return nil, p.refuse(NoSuchNode, nil, nil, "there is no node %q%s", name, text.Suggest(name, p.NodeNames()))
 }
 
-// NodeNames lists the nodes in order.
-func (p *Plan) NodeNames() []string {
-	names := make([]string, len(p.Nodes))
-	for i, n := range p.Nodes {
-		names[i] = n.Name
-	}
-	return names
-}
-
 func (p *Plan) namedAddress(ref string) (*Address, error) {
 	switch found := p.Find(ref); {
 	case len(found) > 1:
@@ -122,4 +113,12 @@ func parkStep(a *Address, park bool) Step {
 		return Step{Action: Park, Address: a.Address, Detail: fmt.Sprintf("park %s, so that reconcile leaves it alone", a.IP)}
 	}
 	return Step{Action: Unpark, Address: a.Address, Detail: fmt.Sprintf("unpark %s", a.IP)}
+}
+
+// notOurs is the reason to leave alone an address whose holder is no node.
+func (p *Plan) notOurs(a *Address) Reason {
+	if !p.Foreign(a) && p.Gaps.Has(inventory.SubjectNodes, inventory.SubjectServers) {
+		return Unknown
+	}
+	return HeldElsewhere
 }

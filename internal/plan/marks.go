@@ -1,24 +1,27 @@
 package plan
 
 import (
-	"maps"
+	"cmp"
 	"net/netip"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/text"
 )
 
-// marker works out the labels of every node.
+// marker works out the marks of every node.
 type marker struct {
 	*Plan
 	// named is an address that the user moved by hand, whose label follows it although it may be in no pool.
 	named *Address
-	// byLabel finds an address by its name label; nil where two share a name.
-	byLabel map[string]*Address
+	// owners finds a reserved address by its name; nil where two share one.
+	owners map[string]*Address
+
+	// These belong to the node at hand. They are reused, as most nodes need no step.
+	wanted, recorded []label
+	keys             []string
+	draft            inventory.Mark
 }
 
 // markSteps makes labels and taints follow the cloud. A node with labels to lose
@@ -28,19 +31,9 @@ func (p *Plan) markSteps(named *Address) []Step {
 	if p.Gaps.Has(inventory.SubjectNodes) || len(p.Pools) == 0 && named == nil {
 		return nil
 	}
-	m := marker{Plan: p, named: named, byLabel: map[string]*Address{}}
-	for _, a := range p.Addresses {
-		if a.Name != "" && a.Kind == inventory.KindReserved {
-			key := inventory.LabelNamePrefix + a.Name
-			if _, taken := m.byLabel[key]; taken {
-				m.byLabel[key] = nil
-			} else {
-				m.byLabel[key] = a
-			}
-		}
-	}
+	m := &marker{Plan: p, named: named, owners: p.nameOwners()}
 	var removals, additions []Step
-	for _, n := range p.Nodes {
+	for i, n := range p.Nodes {
 		if n.Unknown.Labels || n.Server != nil && n.Server.busy {
 			continue
 		}
@@ -49,10 +42,77 @@ func (p *Plan) markSteps(named *Address) []Step {
 		case len(step.Mark.RemoveLabels) > 0:
 			removals = append(removals, step)
 		default:
+			if len(additions) == manyMarks {
+				additions = slices.Grow(additions, len(p.Nodes)-i)
+			}
 			additions = append(additions, step)
 		}
 	}
-	return append(removals, additions...)
+	return join(removals, additions)
+}
+
+// manyMarks is the number of marks that suggests a first run, in which every node gets one.
+const manyMarks = 64
+
+func (m *marker) step(n *Node) (Step, bool) {
+	m.draft = inventory.Mark{Node: n.Name, UID: n.UID}
+	mark := &m.draft
+	step := Step{Action: Mark, To: End{Node: n.Node, Server: n.Link.missing}, Mark: mark}
+	if n.Server != nil {
+		step.To.Server = n.Server.Server
+	}
+	m.survey(n)
+	if mark.RemoveLabels = m.staleLabels(n); len(mark.RemoveLabels) == 0 {
+		mark.SetLabels = m.missingLabels(n)
+	}
+	step.Lost = m.lost(mark.RemoveLabels)
+	m.annotations(n, mark)
+	m.taints(n, &step)
+	if mark.Empty() {
+		return Step{}, false
+	}
+	// An export may leave annotations out, and they alone are no news to anyone.
+	if step.Detail = describe(mark); step.Detail == "" && m.Inventory.Offline {
+		return Step{}, false
+	}
+	step.Detail, step.Mark = cmp.Or(step.Detail, "update ipctl's annotations"), new(*mark)
+	return step, true
+}
+
+// lost lists the addresses whose labels go.
+func (m *marker) lost(removed []string) (lost []*inventory.Address) {
+	for _, key := range removed {
+		if ip, ok := inventory.LabelledAddress(key); ok {
+			if a := m.byIP[ip]; a != nil {
+				lost = append(lost, a.Address)
+			} else {
+				lost = append(lost, &inventory.Address{IP: ip})
+			}
+		}
+	}
+	return lost
+}
+
+// annotations records the labels that the node will carry for each pool, and what its agent must configure.
+func (m *marker) annotations(n *Node, mark *inventory.Mark) {
+	willHave := func(key string) bool {
+		_, has := n.Labels[key]
+		return mark.SetLabels[key] != "" || has && !slices.Contains(mark.RemoveLabels, key)
+	}
+	for _, pool := range m.Pools {
+		m.keys = m.keys[:0]
+		for _, set := range [][]label{m.recorded, m.wanted} {
+			for _, l := range set {
+				if l.pool == pool && !slices.Contains(m.keys, l.key) && willHave(l.key) {
+					m.keys = append(m.keys, l.key)
+				}
+			}
+		}
+		annotate(mark, n, pool.record, m.keys)
+	}
+	if m.Traits.Beside {
+		annotate(mark, n, inventory.AnnotationConfigure, m.toConfigure(n, willHave))
+	}
 }
 
 // sure reports whether all is known of what the node holds.
@@ -61,123 +121,6 @@ func (p *Plan) sure(n *Node) bool {
 		return n.Link.missing != nil && !p.Gaps.Has(inventory.SubjectAddresses)
 	}
 	return n.Link.By != "" && !p.Gaps.Covers(inventory.SubjectAddresses, n.Server.Server) && !p.Gaps.Has(inventory.SubjectTags)
-}
-
-// subject is the address that a label speaks of, or nil.
-func (m *marker) subject(key string) *Address {
-	if ip, ok := inventory.LabelledAddress(key); ok {
-		return m.byIP[ip]
-	}
-	return m.byLabel[key]
-}
-
-// labelsOf lists the labels that the pool's addresses give the node.
-func (m *marker) labelsOf(n *Node, pool *Pool) map[string]string {
-	var labels map[string]string
-	for _, a := range n.Held() {
-		key := inventory.AddressLabel(a.IP)
-		_, has := n.Labels[key]
-		elsewhere := slices.ContainsFunc(m.labelled[a.IP], func(o *Node) bool { return o != n })
-		if a.Pool != pool || !has && (a.Pending || elsewhere) {
-			continue
-		}
-		labels = merged(labels, map[string]string{inventory.LabelPoolPrefix + pool.Name: "true", key: "true"})
-		if name := inventory.LabelNamePrefix + a.Name; m.byLabel[name] == a && len(validation.IsQualifiedName(name)) == 0 {
-			labels[name] = "true"
-		}
-		for _, legacy := range pool.LegacyLabels {
-			if _, set := labels[string(legacy)]; set {
-				continue
-			}
-			labels[string(legacy)] = "true"
-			if legacy == inventory.LegacyKubeIP {
-				labels[string(legacy)] = inventory.Dashed(a.IP)
-			}
-		}
-	}
-	return labels
-}
-
-func recorded(n *Node, pool *Pool) []string {
-	return strings.FieldsFunc(n.Annotations[inventory.AnnotationMarksPrefix+pool.Name], func(r rune) bool { return r == ',' })
-}
-
-func (m *marker) step(n *Node) (Step, bool) {
-	step := Step{Action: Mark, To: End{Node: n.Node, Server: n.Link.missing}, Mark: &inventory.Mark{Node: n.Name, UID: n.UID}}
-	if n.Server != nil {
-		step.To.Server = n.Server.Server
-	}
-	mark := step.Mark
-	wanted := map[string]string{}
-	byPool := make([]map[string]string, len(m.Pools))
-	for i, pool := range m.Pools {
-		byPool[i] = m.labelsOf(n, pool)
-		maps.Copy(wanted, byPool[i])
-	}
-	if mark.RemoveLabels = m.staleLabels(n, wanted); len(mark.RemoveLabels) == 0 {
-		for key, value := range wanted {
-			if n.Labels[key] != value {
-				mark.SetLabels = merged(mark.SetLabels, map[string]string{key: value})
-			}
-		}
-	}
-	for _, key := range mark.RemoveLabels {
-		if ip, ok := inventory.LabelledAddress(key); ok {
-			lost := &inventory.Address{IP: ip}
-			if a := m.byIP[ip]; a != nil {
-				lost = a.Address
-			}
-			step.Lost = append(step.Lost, lost)
-		}
-	}
-	willHave := func(key string) bool {
-		_, has := n.Labels[key]
-		return mark.SetLabels[key] != "" || has && !slices.Contains(mark.RemoveLabels, key)
-	}
-	for i, pool := range m.Pools {
-		keys := slices.DeleteFunc(slices.AppendSeq(recorded(n, pool), maps.Keys(byPool[i])), func(key string) bool { return !willHave(key) })
-		annotate(mark, n, inventory.AnnotationMarksPrefix+pool.Name, keys)
-	}
-	if m.Traits.Beside {
-		annotate(mark, n, inventory.AnnotationConfigure, m.toConfigure(n, willHave))
-	}
-	m.taints(n, &step)
-	// An export may leave annotations out, and they alone are no news to anyone.
-	if mark.Empty() || m.Inventory.Offline && describe(mark) == "" {
-		return step, false
-	}
-	if step.Detail = describe(mark); step.Detail == "" {
-		step.Detail = "update ipctl's annotations"
-	}
-	return step, true
-}
-
-// staleLabels lists the labels that this run owns and that are no longer true.
-func (m *marker) staleLabels(n *Node, wanted map[string]string) []string {
-	var stale []string
-	sure := m.sure(n)
-	for key := range n.Labels {
-		if _, ok := wanted[key]; ok {
-			continue
-		}
-		a := m.subject(key)
-		owned := a != nil && (a.Pool != nil || a == m.named) || slices.ContainsFunc(m.Pools, func(pool *Pool) bool {
-			name, ok := strings.CutPrefix(key, inventory.LabelPoolPrefix)
-			return ok && name == pool.Name || strings.Contains(n.Annotations[inventory.AnnotationMarksPrefix+pool.Name], key) && slices.Contains(recorded(n, pool), key)
-		})
-		switch {
-		case !owned:
-		case a == nil:
-			if sure {
-				stale = append(stale, key)
-			}
-		case a.Node() != n && (sure || a.Node() != nil):
-			// An address that left its pool but not its node keeps its own labels.
-			stale = append(stale, key)
-		}
-	}
-	slices.Sort(stale)
-	return stale
 }
 
 // toConfigure lists the addresses for the agent: those whose label the node will carry.
@@ -208,15 +151,19 @@ func annotate(mark *inventory.Mark, n *Node, key string, values []string) {
 }
 
 func describe(mark *inventory.Mark) string {
-	var parts []string
+	var detail string
 	add := func(verb string, items []string) {
-		if len(items) > 0 {
-			parts = append(parts, verb+" "+strings.Join(items, ", "))
+		switch {
+		case len(items) == 0:
+		case detail == "":
+			detail = verb + strings.Join(items, ", ")
+		default:
+			detail += "; " + verb + strings.Join(items, ", ")
 		}
 	}
-	add("unlabel", mark.RemoveLabels)
-	add("label", text.Pairs(mark.SetLabels))
-	add("taint", mark.AddTaints)
-	add("untaint", mark.RemoveTaints)
-	return strings.Join(parts, "; ")
+	add("unlabel ", mark.RemoveLabels)
+	add("label ", text.Pairs(mark.SetLabels))
+	add("taint ", mark.AddTaints)
+	add("untaint ", mark.RemoveTaints)
+	return detail
 }

@@ -1,92 +1,124 @@
 package plan
 
 import (
-	"iter"
 	"slices"
 	"strings"
 )
+
+// place is all that decides which addresses can reach a server.
+type place struct{ reach, project string }
+
+func placeOf(s *Server) place { return place{strings.Join(s.Reach, "\x00"), s.Project} }
 
 // A demand is the nodes that the same addresses can reach; a supply is the
 // addresses that reach the same nodes. Matching these few classes, and not
 // thousands of pairs, keeps planning linear.
 type demand struct {
 	members []*Member
-	given   []*Address
+	lots    []*lot
+	filled  int
 }
 
 type supply struct {
-	fits []*demand
+	lots []*lot
 	// full is set once no rearrangement can place another of its addresses.
 	full bool
+	// visited is the number of the last search that passed through it.
+	visited int
 }
 
-type matcher struct{ supplyOf map[*Address]*supply }
+// A lot counts the addresses of one supply that go to one demand.
+type lot struct {
+	from  *supply
+	to    *demand
+	count int
+}
 
 // match pairs as many members with addresses as any assignment could. Both lists
 // are best first: an earlier address is left out only if using it serves no one more.
-func match(members []*Member, addresses []*Address) iter.Seq2[*Member, *Address] {
+func match(members []*Member, addresses []*Address, give func(*Member, *Address)) {
 	demands := groupDemands(members)
-	m := matcher{supplyOf: make(map[*Address]*supply, len(addresses))}
-	supplies := map[[2]string]*supply{}
-	for _, a := range addresses {
-		key := [2]string{a.Reach, a.Project}
+	supplies := map[place]*supply{}
+	var used []*Address
+	for i, a := range addresses {
+		key := place{a.Reach, a.Project}
 		s := supplies[key]
 		if s == nil {
-			s = &supply{}
-			for _, d := range demands {
-				if Distance(d.members[0].Server.Server, a.Address) == "" {
-					s.fits = append(s.fits, d)
-				}
-			}
+			s = newSupply(a, demands)
 			supplies[key] = s
 		}
-		m.supplyOf[a] = s
-		s.full = s.full || !m.seat(a, map[*supply]bool{})
+		if s.full = !s.seat(i + 1); !s.full {
+			used = append(used, a)
+		}
 	}
-	return func(yield func(*Member, *Address) bool) {
-		for _, d := range demands {
-			for i, a := range d.pair() {
-				if !yield(d.members[i], a) {
-					return
-				}
-			}
+	given := map[*demand][]*Address{}
+	for _, a := range used {
+		lots := supplies[place{a.Reach, a.Project}].lots
+		l := lots[slices.IndexFunc(lots, func(l *lot) bool { return l.count > 0 })]
+		l.count--
+		given[l.to] = append(given[l.to], a)
+	}
+	for _, d := range demands {
+		for i, a := range d.pair(given[d]) {
+			give(d.members[i], a)
 		}
 	}
 }
 
 func groupDemands(members []*Member) []*demand {
+	type class struct {
+		place
+		failed bool // so that a node which failed lately is behind those of every other place too
+	}
 	var demands []*demand
-	byKey := map[[2]string]*demand{}
+	byClass := map[class]*demand{}
 	for _, m := range members {
-		key := [2]string{strings.Join(m.Server.Reach, "\x00"), m.Server.Project}
-		if byKey[key] == nil {
-			byKey[key] = &demand{}
-			demands = append(demands, byKey[key])
+		key := class{placeOf(m.Server), m.Failure != nil}
+		d := byClass[key]
+		if d == nil {
+			d = &demand{}
+			byClass[key], demands = d, append(demands, d)
 		}
-		byKey[key].members = append(byKey[key].members, m)
+		d.members = append(d.members, m)
 	}
 	return demands
 }
 
-// seat finds a a place, shifting addresses that have other options: an augmenting path.
-func (m matcher) seat(a *Address, visited map[*supply]bool) bool {
-	s := m.supplyOf[a]
-	if visited[s] || s.full {
+func newSupply(a *Address, demands []*demand) *supply {
+	s := &supply{}
+	for _, d := range demands {
+		if Distance(d.members[0].Server.Server, a.Address) == "" {
+			l := &lot{from: s, to: d}
+			s.lots, d.lots = append(s.lots, l), append(d.lots, l)
+		}
+	}
+	return s
+}
+
+// seat finds a place for one more address, shifting those that have other options: an augmenting path.
+func (s *supply) seat(search int) bool {
+	if s.full || s.visited == search {
 		return false
 	}
-	visited[s] = true
-	for _, d := range s.fits {
-		if len(d.given) < len(d.members) {
-			d.given = append(d.given, a)
+	s.visited = search
+	for _, l := range s.lots {
+		if l.to.filled < len(l.to.members) {
+			l.to.filled++
+			l.count++
 			return true
 		}
 	}
-	for _, d := range s.fits {
-		for i, seated := range d.given {
-			if m.seat(seated, visited) {
-				d.given[i] = a
+	for _, l := range s.lots {
+		for _, other := range l.to.lots {
+			if other.count == 0 {
+				continue
+			}
+			// The seat is taken before the search goes on, so that it is not given away twice.
+			if other.count--; other.from.seat(search) {
+				l.count++
 				return true
 			}
+			other.count++
 		}
 	}
 	return false
@@ -94,20 +126,19 @@ func (m matcher) seat(a *Address, visited map[*supply]bool) bool {
 
 // pair lists the address of each of the first members. Routing is best where an
 // address is at home, so those pairs are made first.
-func (d *demand) pair() []*Address {
-	byZone := map[string][]*Address{}
-	for _, a := range d.given {
-		byZone[a.Zone] = append(byZone[a.Zone], a)
+func (d *demand) pair(given []*Address) []*Address {
+	byZone := map[string][]int{}
+	for i, a := range given {
+		byZone[a.Zone] = append(byZone[a.Zone], i)
 	}
-	paired := make([]*Address, len(d.given))
-	used := make(map[*Address]bool, len(d.given))
+	paired := make([]*Address, len(given))
 	for i := range paired {
 		zone := d.members[i].Server.Zone
 		if home := byZone[zone]; len(home) > 0 {
-			paired[i], byZone[zone], used[home[0]] = home[0], home[1:], true
+			paired[i], given[home[0]], byZone[zone] = given[home[0]], nil, home[1:]
 		}
 	}
-	rest := slices.DeleteFunc(d.given, func(a *Address) bool { return used[a] })
+	rest := slices.DeleteFunc(given, func(a *Address) bool { return a == nil })
 	for i := range paired {
 		if paired[i] == nil {
 			paired[i], rest = rest[0], rest[1:]

@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-func (p *Plan) planPerNode(pool *Pool) []Step {
+// planPerNode adds the steps that give each waiting node of the pool an address.
+func (p *Plan) planPerNode(pool *Pool, steps []Step) []Step {
 	var needy []*Member
 	for _, m := range pool.Members {
 		if len(m.Holds) > 0 {
@@ -16,7 +17,6 @@ func (p *Plan) planPerNode(pool *Pool) []Step {
 		}
 	}
 	var offered []*Address
-	var steps []Step
 	give := func(m *Member, a *Address) {
 		m.Gets, steps = a, append(steps, p.place(a, m.Node, pool.Pool))
 	}
@@ -45,9 +45,8 @@ func (p *Plan) planPerNode(pool *Pool) []Step {
 	slices.SortStableFunc(offered, func(a, b *Address) int {
 		return cmp.Or(order(!a.Free(), !b.Free()), order(a.Failure != nil, b.Failure != nil))
 	})
-	for m, a := range match(needy, offered) {
-		give(m, a)
-	}
+	steps = slices.Grow(steps, min(len(needy), len(offered)))
+	match(needy, offered, give)
 	return steps
 }
 
@@ -67,15 +66,4 @@ func (p *Plan) spare(a *Address) string {
 		return "is cordoned and drained"
 	}
 	return ""
-}
-
-// order sorts false before true.
-func order(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
 }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/ipctl/ipctl/internal/inventory"
@@ -38,12 +39,18 @@ type Plan struct {
 	servers map[inventory.ServerID]*Server
 	byIP    map[netip.Addr]*Address
 	byID    map[inventory.AddressID]*Address
-	blocks  []*Address
+	// byName is built on first use, since most pools list IPs or tags.
+	byName func() map[string][]*Address
+	// blockSizes holds the prefix lengths of the addresses that are blocks.
+	blockSizes []int
+	// unlisted holds the servers that a providerID names and the cloud did not list.
+	unlisted map[inventory.ServerID]bool
 
 	someNodeUnplaced   bool
 	lacking            map[string]time.Time
 	labelled           map[netip.Addr][]*Node
-	settled            []string // IDs of the intents that need no more watching
+	displaced          map[inventory.ServerID][]*Address // the ledger's Displaced, by server
+	settled            []string                          // IDs of the intents that need no more watching
 	adopted, forgotten []inventory.OwnedRule
 }
 
@@ -85,6 +92,7 @@ type Server struct {
 	// Assumed marks a stand-in made from the Node, for want of a server list.
 	Assumed bool
 
+	claims    int  // how many nodes match it
 	contested bool // may be the server of a node that could not be matched
 	busy      bool // a change is running on it or must be settled first
 	gaining   []*Address
@@ -103,13 +111,16 @@ type Address struct {
 	Failure *inventory.Failure
 	// Leaves says why it should leave its holder; empty if it should stay.
 	Leaves string
+	// Ailing says why it will leave its holder if that lasts for the pool's grace.
+	Ailing string
 	// Stuck says why it cannot go anywhere although it is free or Leaves.
 	Stuck Reason
 	// Goes is where the plan puts it.
 	Goes *Node
 
-	busy   bool
-	pinned *Server // an earlier write may still land it here
+	busy     bool
+	released bool    // a request detaches it
+	pinned   *Server // an earlier write may still land it here
 }
 
 // Node is the node that holds the address, or nil.
@@ -137,6 +148,7 @@ func For(in Input) *Plan {
 	if in.Advisor != nil {
 		p.Traits = in.Advisor.Traits()
 	}
+	p.byName = sync.OnceValue(p.indexNames)
 	p.index()
 	p.linkNodes()
 	p.linkAddresses()
@@ -148,130 +160,25 @@ func For(in Input) *Plan {
 	var perNode, failover []Step
 	for _, pool := range p.Pools {
 		if pool.Mode == inventory.PerNode {
-			perNode = append(perNode, p.planPerNode(pool)...)
+			perNode = p.planPerNode(pool, perNode)
 		}
 	}
 	for _, pool := range p.Pools {
 		if pool.Mode == inventory.Failover {
-			failover = append(failover, p.planFailover(pool)...)
+			failover = p.planFailover(pool, failover)
 		}
 	}
-	moves := slices.Concat(settles, failover, perNode)
-	p.Steps = slices.Concat(p.allowSteps(moves), moves, p.markSteps(nil), p.disallowSteps(moves), p.reverseSteps())
+	moves := join(settles, failover, perNode)
+	p.Steps = join(p.allowSteps(moves), moves, p.markSteps(nil), p.disallowSteps(moves), p.reverseSteps())
 	return p
 }
 
-func (p *Plan) index() {
-	inv := p.Inventory
-	nodes := make([]Node, len(inv.Cluster.Nodes))
-	for i := range nodes {
-		nodes[i].Node = &inv.Cluster.Nodes[i]
-		p.Nodes = append(p.Nodes, &nodes[i])
+// join is slices.Concat, without the copy where only one part has steps.
+func join(parts ...[]Step) []Step {
+	if parts = slices.DeleteFunc(parts, func(part []Step) bool { return len(part) == 0 }); len(parts) == 1 {
+		return slices.Clip(parts[0])
 	}
-	slices.SortFunc(p.Nodes, func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
-
-	p.servers = make(map[inventory.ServerID]*Server, len(inv.Cloud.Servers))
-	for i := range inv.Cloud.Servers {
-		p.servers[inv.Cloud.Servers[i].ID] = &Server{Server: &inv.Cloud.Servers[i]}
-	}
-
-	addresses := make([]Address, len(inv.Cloud.Addresses))
-	for i := range addresses {
-		addresses[i].Address = &inv.Cloud.Addresses[i]
-		p.Addresses = append(p.Addresses, &addresses[i])
-	}
-	slices.SortFunc(p.Addresses, func(a, b *Address) int { return cmp.Or(a.IP.Compare(b.IP), cmp.Compare(a.ID, b.ID)) })
-	p.byIP = make(map[netip.Addr]*Address, len(addresses))
-	p.byID = make(map[inventory.AddressID]*Address, len(addresses))
-	for _, a := range p.Addresses {
-		p.byID[a.ID] = a
-		if p.byIP[a.IP] == nil || a.Kind == inventory.KindReserved {
-			p.byIP[a.IP] = a
-		}
-		if a.Bits != 0 && !slices.ContainsFunc(p.blocks, func(b *Address) bool { return b.Bits == a.Bits }) {
-			p.blocks = append(p.blocks, a) // one of each size is enough to mask by
-		}
-	}
-}
-
-// Node finds a node by name, or returns nil.
-func (p *Plan) Node(name string) *Node {
-	i, ok := slices.BinarySearchFunc(p.Nodes, name, func(n *Node, name string) int { return cmp.Compare(n.Name, name) })
-	if !ok {
-		return nil
-	}
-	return p.Nodes[i]
-}
-
-// AddressAt finds the address that is ip or contains it, or returns nil.
-func (p *Plan) AddressAt(ip netip.Addr) *Address {
-	if a := p.byIP[ip]; a != nil {
-		return a
-	}
-	for _, size := range p.blocks {
-		if block, err := ip.Prefix(size.Bits); err == nil {
-			if a := p.byIP[block.Addr()]; a != nil && a.Contains(ip) {
-				return a
-			}
-		}
-	}
-	return nil
-}
-
-// Reserved is the reserved address behind a server's public IP, or nil.
-func (p *Plan) Reserved(ip inventory.PublicIP) *Address {
-	a := p.byID[ip.Address]
-	if a == nil || ip.Address == "" {
-		a = p.AddressAt(ip.IP)
-	}
-	if a == nil || a.Kind != inventory.KindReserved {
-		return nil
-	}
-	return a
-}
-
-// Find resolves what a user calls an address: an IP, a block, a name or an ID.
-func (p *Plan) Find(ref string) []*Address { return p.finder()(ref) }
-
-func (p *Plan) finder() func(ref string) []*Address {
-	var named map[string][]*Address
-	return func(ref string) []*Address {
-		if ip, ok := ParseIP(ref); ok {
-			if a := p.AddressAt(ip); a != nil {
-				return []*Address{a}
-			}
-			return nil
-		}
-		if named == nil {
-			named = map[string][]*Address{}
-			for _, a := range p.Addresses {
-				for _, name := range slices.Compact([]string{a.Name, string(a.ID), lastSegment(string(a.ID))}) {
-					if !slices.Contains(named[name], a) {
-						named[name] = append(named[name], a)
-					}
-				}
-			}
-		}
-		return named[ref]
-	}
-}
-
-// ParseIP reads an IP, with or without a prefix length.
-func ParseIP(ref string) (netip.Addr, bool) {
-	if block, err := netip.ParsePrefix(ref); err == nil {
-		return block.Addr(), true
-	}
-	ip, err := netip.ParseAddr(ref)
-	return ip.Unmap(), err == nil
-}
-
-func lastSegment(id string) string {
-	for i := len(id) - 1; i >= 0; i-- {
-		if id[i] == '/' {
-			return id[i+1:]
-		}
-	}
-	return id
+	return slices.Concat(parts...)
 }
 
 // reached reports whether t has come, and otherwise asks for another pass then.
@@ -283,4 +190,15 @@ func (p *Plan) reached(t time.Time) bool {
 		p.Next = t
 	}
 	return false
+}
+
+// order sorts false before true.
+func order(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
 }

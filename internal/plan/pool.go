@@ -26,7 +26,9 @@ type Pool struct {
 	// Halted says why swaps that cut a node off are stopped; empty if they are not.
 	Halted string
 
-	changing []*Address
+	// label marks the nodes that hold its addresses; record is the annotation that lists its labels.
+	label, record string
+	changing      []*Address
 }
 
 // Member is a node as one pool sees it.
@@ -47,22 +49,22 @@ func (m *Member) Waiting() bool {
 }
 
 func (p *Plan) fillPools() {
-	find := p.finder()
 	for i := range p.Policy.Pools {
 		pool := &Pool{Pool: &p.Policy.Pools[i]}
+		pool.label, pool.record = inventory.LabelPoolPrefix+pool.Name, inventory.AnnotationMarksPrefix+pool.Name
 		p.Pools = append(p.Pools, pool)
-		p.fillAddresses(pool, find)
+		p.fillAddresses(pool)
 		p.fillMembers(pool)
 	}
 }
 
-func (p *Plan) fillAddresses(pool *Pool, find func(string) []*Address) {
+func (p *Plan) fillAddresses(pool *Pool) {
 	listed := len(pool.Addresses) > 0
 	pool.Unsure = len(pool.Tags) > 0 && p.Gaps.Has(inventory.SubjectTags)
 	var candidates []*Address
-	seen := map[*Address]bool{}
+	seen := make(map[*Address]bool, len(pool.Addresses))
 	for _, entry := range pool.Addresses {
-		found := find(entry)
+		found := p.Find(entry)
 		if len(found) == 0 {
 			pool.Missing = append(pool.Missing, entry)
 		}
@@ -90,30 +92,40 @@ func (p *Plan) fillAddresses(pool *Pool, find func(string) []*Address) {
 		}
 	}
 	if pool.OrderBy != "" {
-		key, descending := strings.CutPrefix(pool.OrderBy, "-")
-		slices.SortStableFunc(pool.Own, func(a, b *Address) int { return compareTag(a.Tags, b.Tags, key, descending) })
+		sortByTag(pool.Own, pool.OrderBy)
 	}
 }
 
-// compareTag puts numbers first, then text, then the untagged, in either direction.
-func compareTag(a, b map[string]string, key string, descending bool) int {
-	classify := func(tags map[string]string) (class int, number float64, value string) {
-		value, ok := tags[key]
-		if !ok {
-			return 2, 0, ""
-		}
-		if number, err := strconv.ParseFloat(value, 64); err == nil && !math.IsNaN(number) {
-			return 0, number, ""
-		}
-		return 1, 0, value
+// sortByTag puts numbers first, then text, then the untagged, in either direction. Ties keep their order.
+func sortByTag(addresses []*Address, orderBy string) {
+	type ranked struct {
+		address      *Address
+		class, place int
+		number       float64
+		text         string
 	}
-	classA, numberA, valueA := classify(a)
-	classB, numberB, valueB := classify(b)
-	order := cmp.Or(cmp.Compare(numberA, numberB), cmp.Compare(valueA, valueB))
-	if descending {
-		order = -order
+	key, descending := strings.CutPrefix(orderBy, "-")
+	ranks := make([]ranked, len(addresses))
+	for i, a := range addresses {
+		ranks[i] = ranked{address: a, place: i, class: 2}
+		if value, tagged := a.Tags[key]; !tagged {
+			continue
+		} else if number, err := strconv.ParseFloat(value, 64); err == nil && !math.IsNaN(number) {
+			ranks[i].class, ranks[i].number = 0, number
+		} else {
+			ranks[i].class, ranks[i].text = 1, value
+		}
 	}
-	return cmp.Or(cmp.Compare(classA, classB), order)
+	slices.SortFunc(ranks, func(a, b ranked) int {
+		order := cmp.Or(cmp.Compare(a.number, b.number), strings.Compare(a.text, b.text))
+		if descending {
+			order = -order
+		}
+		return cmp.Or(a.class-b.class, order, a.place-b.place)
+	})
+	for i := range ranks {
+		addresses[i] = ranks[i].address
+	}
 }
 
 func (p *Plan) fillMembers(pool *Pool) {

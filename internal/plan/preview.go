@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"maps"
-	"net/netip"
 	"slices"
 
 	"github.com/ipctl/ipctl/internal/inventory"
@@ -19,146 +17,44 @@ const maxRounds = 12
 
 // Preview lists every step that the goal would take if all of them worked.
 func (p *Plan) Preview(goal Goal) ([]Step, error) {
-	var all []Step
+	var rounds [][]Step
 	for range maxRounds {
 		steps, err := goal(p)
 		if err != nil || len(steps) == 0 {
-			return all, err
+			return slices.Concat(rounds...), err
 		}
 		// Labels follow the cloud, so they are worked out once the addresses are in place.
-		if slices.ContainsFunc(steps, func(s Step) bool { return s.Moves() }) {
-			steps = without(steps, func(s Step) bool { return s.Action == Mark && s.Mark.SetLabels[inventory.LabelExclude] == "" })
+		if slices.ContainsFunc(steps, isMark) && slices.ContainsFunc(steps, func(s Step) bool { return s.Moves() }) {
+			steps = without(steps, isMark)
 		}
-		all = append(all, steps...)
+		if rounds = append(rounds, steps); p.callForNothing(steps) {
+			break
+		}
 		next := p.Input
 		next.Inventory = p.After(steps)
 		p = For(next)
 	}
-	return all, nil
+	return slices.Concat(rounds...), nil
 }
 
-// After is the inventory as it would be once the steps have worked.
-func (p *Plan) After(steps []Step) *inventory.Inventory {
-	inv := *p.Inventory
-	inv.Cluster.Nodes = slices.Clone(inv.Cluster.Nodes)
-	inv.Cloud.Addresses = slices.Clone(inv.Cloud.Addresses)
-	inv.Cloud.Servers = slices.Clone(inv.Cloud.Servers)
-	inv.Cloud.AllowLists = slices.Clone(inv.Cloud.AllowLists)
-	p.Upkeep(&inv.Cluster.Ledger)
-	f := forecast{
-		Inventory: &inv,
-		nodes:     indexBy(inv.Cluster.Nodes, func(n *inventory.Node) string { return n.Name }),
-		addresses: indexBy(inv.Cloud.Addresses, func(a *inventory.Address) inventory.AddressID { return a.ID }),
-		servers:   indexBy(inv.Cloud.Servers, func(s *inventory.Server) inventory.ServerID { return s.ID }),
-	}
-	for i := range steps {
-		f.take(&steps[i])
-	}
-	return &inv
-}
+func isMark(s Step) bool { return s.Action == Mark }
 
-func indexBy[T any, K comparable](items []T, key func(*T) K) map[K]*T {
-	index := make(map[K]*T, len(items))
-	for i := range items {
-		index[key(&items[i])] = &items[i]
-	}
-	return index
-}
-
-// forecast edits a copy of an inventory. Inner slices and maps are still shared, so it replaces them.
-type forecast struct {
-	*inventory.Inventory
-	nodes     map[string]*inventory.Node
-	addresses map[inventory.AddressID]*inventory.Address
-	servers   map[inventory.ServerID]*inventory.Server
-}
-
-func (f *forecast) take(s *Step) {
-	ledger := &f.Cluster.Ledger
-	switch s.Action {
-	case Attach, Move, Detach:
-		f.move(s)
-	case Settle:
-		ledger.Intents = without(ledger.Intents, func(i inventory.Intent) bool { return i.ID == s.Intent.ID })
-		if a := f.addresses[s.Address.ID]; a != nil && s.To.Server != nil && (a.Holder.Free() || a.Holder.Server == s.To.Server.ID) {
-			f.move(s)
-		}
-	case Mark:
-		f.mark(s.Mark)
-	case Park, Unpark:
-		ledger.SetParked(s.Address.IP, s.Action == Park)
-	case SetReverse:
-		f.addresses[s.Address.ID].Reverse = s.Reverse
-	case Allow, Disallow:
-		for i, list := range f.Cloud.AllowLists {
-			if list.Ref != s.List {
-				continue
-			}
-			rules := without(list.Rules, func(r inventory.Rule) bool { return slices.Contains(s.Rules, r) })
-			if s.Action == Allow {
-				rules = append(rules, s.Rules...)
-			}
-			f.Cloud.AllowLists[i].Rules = rules
+// callForNothing reports whether the steps only add labels that no decision reads,
+// which saves a preview its costliest round.
+func (p *Plan) callForNothing(steps []Step) bool {
+	read := []string{inventory.LabelExclude}
+	note := func(selector inventory.LabelSelector) {
+		for _, term := range selector.Requirements() {
+			read = append(read, term.Key())
 		}
 	}
-}
-
-func (f *forecast) move(s *Step) {
-	f.put(s.Address, s.From, false)
-	if s.PutBack != nil {
-		f.put(s.PutBack, s.From, true)
-	} else if s.From.Online {
-		// Which ephemeral IP it gets cannot be known.
-		unknown := netip.IPv4Unspecified()
-		if s.Address.IP.Is6() {
-			unknown = netip.IPv6Unspecified()
-		}
-		f.edit(s.From, &inventory.Address{}, inventory.PublicIP{IP: unknown})
+	for _, pool := range p.Pools {
+		note(pool.Nodes)
 	}
-	if s.Displaced != nil {
-		f.put(s.Displaced, s.To, false)
-	} else if s.Displace.IsValid() {
-		f.edit(s.To, &inventory.Address{IP: s.Displace})
+	for _, list := range p.Policy.AllowLists {
+		note(list.Nodes)
 	}
-	f.put(s.Address, s.To, true)
-	if s.Taint != "" {
-		f.mark(&inventory.Mark{Node: s.To.Node.Name, AddTaints: []string{s.Taint}})
-	}
-}
-
-func (f *forecast) put(a *inventory.Address, end End, on bool) {
-	switch {
-	case end.Server == nil:
-	case on:
-		f.addresses[a.ID].Holder = inventory.Holder{Server: end.Server.ID, Name: end.Server.Name}
-		f.edit(end, a, inventory.PublicIP{IP: a.IP, Bits: a.Bits, Address: a.ID})
-	default:
-		f.addresses[a.ID].Holder = inventory.Holder{}
-		f.edit(end, a)
-	}
-}
-
-// edit takes one public IP off a server and adds others.
-func (f *forecast) edit(end End, remove *inventory.Address, add ...inventory.PublicIP) {
-	if end.Server == nil || f.servers[end.Server.ID] == nil {
-		return
-	}
-	s := f.servers[end.Server.ID]
-	s.Public = append(without(s.Public, func(ip inventory.PublicIP) bool {
-		return remove.ID != "" && ip.Address == remove.ID || remove.Contains(ip.IP)
-	}), add...)
-}
-
-func (f *forecast) mark(m *inventory.Mark) {
-	n := f.nodes[m.Node]
-	edit := func(old, set map[string]string, remove []string) map[string]string {
-		edited := merged(maps.Clone(old), set)
-		for _, key := range remove {
-			delete(edited, key)
-		}
-		return edited
-	}
-	n.Labels = edit(n.Labels, m.SetLabels, m.RemoveLabels)
-	n.Annotations = edit(n.Annotations, m.SetAnnotations, m.RemoveAnnotations)
-	n.Taints = append(without(n.Taints, func(t string) bool { return slices.Contains(m.RemoveTaints, t) }), m.AddTaints...)
+	return !slices.ContainsFunc(steps, func(s Step) bool {
+		return s.Action != Mark || len(s.Mark.RemoveLabels) > 0 || slices.ContainsFunc(read, func(key string) bool { return s.Mark.SetLabels[key] != "" })
+	})
 }

@@ -81,6 +81,8 @@ func (p *Plan) Verdict(n *Node, pool *Pool, a *Address) Reason {
 		return n.Link.Problem
 	case a.On == n.Server:
 		return ""
+	case n.Server.Unsupported != "":
+		return Unsupported
 	}
 	distance := Distance(n.Server.Server, a.Address)
 	switch {
@@ -122,15 +124,6 @@ func (p *Plan) Unavailable(a *Address) Reason {
 		return a.Stuck
 	}
 	return ""
-}
-
-// Foreign reports whether the address is surely held from outside this cluster.
-func (p *Plan) Foreign(a *Address) bool {
-	if a.Free() || a.Node() != nil || p.orphaned(a) || a.On != nil && a.On.contested || p.Gaps.Has(inventory.SubjectNodes) {
-		return false
-	}
-	// A node whose server is unknown might be the holder.
-	return !p.someNodeUnplaced
 }
 
 // refusal says why the member can take no address of its pool.

@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/ipctl/ipctl/internal/inventory"
 )
 
 // ReleaseNode is the goal of detaching a node's pool addresses and keeping reconcile away from it.
@@ -23,6 +25,12 @@ func ReleaseNode(node string, allowOffline bool) Goal {
 		if !n.Excluded() {
 			own = append(own, excludeStep(n, true))
 		}
+		// The last to go is the one that could leave the node offline, and that is known before the first does.
+		defer func() {
+			for _, a := range n.Held() {
+				a.released = false
+			}
+		}()
 		for _, a := range n.Held() {
 			if a.Pool == nil {
 				continue
@@ -31,7 +39,7 @@ func ReleaseNode(node string, allowOffline bool) Goal {
 			if err != nil {
 				return nil, err
 			}
-			own = append(own, step)
+			a.released, own = true, append(own, step)
 		}
 		return p.follow(own, nil, involved), nil
 	}
@@ -53,11 +61,11 @@ func ReleaseAddress(ref string, allowOffline bool) Goal {
 			own = append(own, parkStep(a, true))
 		}
 		switch {
-		case a.Free():
-		case a.On != nil && p.blind(a.On), a.Node() == nil && p.someNodeUnplaced && len(p.Gaps) > 0:
+		case p.Gaps.Has(inventory.SubjectLedger), a.On != nil && p.blind(a.On):
 			return nil, &Refusal{Reason: Unknown, Plan: p, Address: a}
+		case a.Free():
 		case a.Node() == nil && !p.orphaned(a):
-			return nil, &Refusal{Reason: HeldElsewhere, Plan: p, Address: a}
+			return nil, &Refusal{Reason: p.notOurs(a), Plan: p, Address: a}
 		default:
 			step, err := p.detach(a, allowOffline)
 			if err != nil {
@@ -73,8 +81,13 @@ func ReleaseAddress(ref string, allowOffline bool) Goal {
 func UnparkAddress(ref string) Goal {
 	return func(p *Plan) ([]Step, error) {
 		a, err := p.namedAddress(ref)
-		if err != nil || !a.Parked {
+		switch {
+		case err != nil:
 			return nil, err
+		case p.Gaps.Has(inventory.SubjectLedger):
+			return nil, &Refusal{Reason: Unknown, Plan: p, Address: a}
+		case !a.Parked:
+			return nil, nil
 		}
 		return []Step{parkStep(a, false)}, nil
 	}

@@ -25,7 +25,7 @@ func (p *Plan) reverseSteps() []Step {
 		for _, a := range pool.Own {
 			name := ReverseName(a.IP, pool.ReverseDNS)
 			ours := a.Free() || a.Node() != nil
-			if ours && !a.busy && a.Goes == nil && !strings.EqualFold(strings.TrimSuffix(a.Reverse, "."), name) {
+			if ours && !a.busy && !a.Pending && a.Goes == nil && !strings.EqualFold(strings.TrimSuffix(a.Reverse, "."), name) {
 				steps = append(steps, Step{
 					Action: SetReverse, Pool: pool.Name, Address: a.Address, Reverse: name,
 					Detail: fmt.Sprintf("set the reverse DNS of %s to %s", a.IP, name),

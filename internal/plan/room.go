@@ -1,8 +1,7 @@
 package plan
 
 import (
-	"net/netip"
-	"slices"
+	"cmp"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 )
@@ -20,33 +19,31 @@ type Room struct {
 
 // RoomOn works out what an attach under the pool's rules would displace.
 func (p *Plan) RoomOn(s *Server, pool *inventory.Pool) Room {
-	var held []*Address
-	for _, a := range slices.Concat(s.Held, s.gaining) {
-		if a.Family() == pool.Family {
-			held = append(held, a)
-		}
-	}
-	full := len(held) >= p.Traits.Capacity
+	held, firstHeld := ofFamily(s.Held, pool.Family)
+	gaining, firstGained := ofFamily(s.gaining, pool.Family)
+	full := held+gaining >= p.Traits.Capacity
 	own, online := p.Outbound(s, pool.Family)
 	other := p.Reserved(own)
 
 	var room Room
 	switch {
-	case p.Traits.Beside || len(s.gaining) > 0 && len(held) > 0:
+	case p.Traits.Beside || gaining > 0:
 		if full {
-			return Room{Refused: OtherAddress, Other: held[0]}
+			return Room{Refused: OtherAddress, Other: cmp.Or(firstHeld, firstGained)}
 		}
-	case !online && len(held) == 0:
+	case !online && held == 0:
 		if room.Private = p.private(s); room.Private && !pool.AllowPrivate {
 			room.Refused = Private
 		}
 	case other == nil && own.Address == "" && !full:
-		room.Displace = own
+		if !own.Fixed {
+			room.Displace = own
+		}
 	case other == nil:
-		room.Refused = OtherAddress
+		return Room{Refused: OtherAddress, Other: firstHeld}
 	case !full && (pool.Mode == inventory.Failover || other.Pool != nil && other.Pool.Mode == inventory.Failover):
 		// Inbound traffic reaches a second address just as well.
-	case other.Pool == nil && pool.Replace == inventory.ReplaceAny && len(held) == 1:
+	case other.Pool == nil && pool.Replace == inventory.ReplaceAny && held == 1:
 		room.Displace, room.Other = own, other
 	default:
 		return Room{Refused: OtherAddress, Other: other}
@@ -55,6 +52,15 @@ func (p *Plan) RoomOn(s *Server, pool *inventory.Pool) Room {
 		room.Refused = p.cutsSelf(s, room.Displace.IP)
 	}
 	return room
+}
+
+func ofFamily(addresses []*Address, f inventory.Family) (count int, first *Address) {
+	for _, a := range addresses {
+		if a.Family() == f {
+			count, first = count+1, cmp.Or(first, a)
+		}
+	}
+	return count, first
 }
 
 // Outbound is the public IP that the server's traffic of one family leaves from.
@@ -96,64 +102,4 @@ func (p *Plan) private(s *Server) bool {
 		}
 	}
 	return true
-}
-
-// cutsSelf says why taking ip off the server would cut ipctl off in mid-swap, or is empty.
-func (p *Plan) cutsSelf(s *Server, ip netip.Addr) Reason {
-	self := p.Inventory.Cluster.Self
-	if slices.Contains(self.APIServer, ip) {
-		return ServesAPI
-	}
-	if own, _ := s.Outbound(inventory.FamilyOf(ip)); s.Node != nil && s.Node.Name == self.Node && own.IP == ip {
-		return RunsIpctl
-	}
-	return ""
-}
-
-// ServesAPI reports whether the kubeconfig reaches the API server through the address.
-func (p *Plan) ServesAPI(a *Address) bool {
-	return slices.ContainsFunc(p.Inventory.Cluster.Self.APIServer, a.Contains)
-}
-
-// bare reports whether the holder would have no public IP of the address's family without it.
-func (p *Plan) bare(a *Address) bool {
-	if p.Traits.Beside || a.On.Stopped || p.ledger.Private[a.IP] == a.On.ID {
-		return false
-	}
-	return !slices.ContainsFunc(a.On.Public, func(ip inventory.PublicIP) bool {
-		return inventory.FamilyOf(ip.IP) == a.Family() && p.Reserved(ip) != a
-	})
-}
-
-// formerAddress is the reserved address that ipctl once took off the server, if it is still free.
-func (p *Plan) formerAddress(s *Server, f inventory.Family) *Address {
-	var first *Address
-	for ip, server := range p.ledger.Displaced {
-		a := p.byIP[ip]
-		if server == s.ID && a != nil && a.Free() && a.Pool == nil && !a.Parked && a.Family() == f && (first == nil || ip.Less(first.IP)) {
-			first = a
-		}
-	}
-	return first
-}
-
-// stuck says why an address that should leave its holder must stay for now, or is empty.
-func (p *Plan) stuck(a *Address) Reason {
-	switch n := a.Node(); {
-	case p.blind(a.On):
-		return Unknown
-	case a.On.busy:
-		return Busy
-	case p.ServesAPI(a):
-		return ServesAPI
-	case p.cutsSelf(a.On, a.IP) != "":
-		return RunsIpctl
-	case n != nil && n.Ready == inventory.Ready && !n.Drained && p.strands(a):
-		return Strands
-	}
-	return ""
-}
-
-func (p *Plan) strands(a *Address) bool {
-	return a.IP.Is4() && p.bare(a) && a.On.NoEphemeral != "" && p.formerAddress(a.On, a.Family()) == nil
 }

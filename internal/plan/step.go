@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -79,7 +80,7 @@ func (e End) Name() string {
 	case e.Node != nil:
 		return e.Node.Name
 	case e.Server != nil:
-		return e.Server.Name
+		return cmp.Or(e.Server.Name, string(e.Server.ID))
 	}
 	return ""
 }
@@ -132,6 +133,8 @@ func (p *Plan) place(a *Address, n *Node, pool *inventory.Pool) Step {
 	case room.Other != nil:
 		step.Displaced = room.Other.Address
 		step.Detail += ", detaching " + room.Other.IP.String()
+	case step.Displace.IsUnspecified():
+		step.Detail += ", replacing its ephemeral IP" // one that it gets earlier in a preview
 	case step.Displace.IsValid():
 		step.Detail += ", replacing the ephemeral " + step.Displace.String()
 	}

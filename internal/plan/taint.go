@@ -3,8 +3,6 @@ package plan
 import (
 	"net/netip"
 	"slices"
-
-	"github.com/ipctl/ipctl/internal/inventory"
 )
 
 // taints lifts a pool's taint when the node is ready for pods, and returns it when the address is lost.
@@ -17,7 +15,7 @@ func (p *Plan) taints(n *Node, step *Step) {
 		}
 		// Pools of both families may share a taint.
 		lift := !slices.ContainsFunc(n.Members, func(o *Member) bool { return o.Pool.Taint == taint && !p.mayRunPods(o) })
-		lost := len(step.Lost) > 0 && slices.Contains(mark.RemoveLabels, inventory.LabelPoolPrefix+m.Pool.Name)
+		lost := len(step.Lost) > 0 && slices.Contains(mark.RemoveLabels, m.Pool.label)
 		switch tainted := slices.Contains(n.Taints, taint); {
 		case tainted && lift && len(mark.RemoveLabels) == 0 && !slices.Contains(mark.RemoveTaints, taint):
 			mark.RemoveTaints = append(mark.RemoveTaints, taint)
@@ -38,12 +36,16 @@ func (p *Plan) mayRunPods(m *Member) bool {
 	})
 }
 
-// unsettled lists the addresses that are changing hands, and so may yet come free.
+// unsettled lists the addresses that are changing hands, and so may yet come free: one for each place.
 func (pool *Pool) unsettled() []*Address {
 	if pool.changing == nil {
-		pool.changing = slices.DeleteFunc(append([]*Address{}, pool.Own...), func(a *Address) bool {
-			return !a.busy && !a.Pending && a.pinned == nil && a.Goes == nil
-		})
+		pool.changing = []*Address{}
+		seen := map[place]bool{}
+		for _, a := range pool.Own {
+			if key := (place{a.Reach, a.Project}); (a.busy || a.Pending || a.pinned != nil || a.Goes != nil) && !seen[key] {
+				seen[key], pool.changing = true, append(pool.changing, a)
+			}
+		}
 	}
 	return pool.changing
 }
@@ -61,9 +63,11 @@ func (p *Plan) Lagging(a *Address) bool {
 	if n == nil || n.Link.By != ByProviderID || n.Unknown.IPs || p.Traits.Beside || !p.Carries(a) {
 		return false
 	}
-	shown := n.IPs()
-	if a.IP.Is6() && !slices.ContainsFunc(shown, func(ip netip.Addr) bool { return ip.Is6() && !ip.IsPrivate() }) {
+	shows := func(match func(netip.Addr) bool) bool {
+		return slices.ContainsFunc(n.ExternalIPs, match) || slices.ContainsFunc(n.InternalIPs, match)
+	}
+	if a.IP.Is6() && !shows(func(ip netip.Addr) bool { return ip.Is6() && !ip.IsPrivate() }) {
 		return false
 	}
-	return !slices.ContainsFunc(shown, a.Contains)
+	return !shows(a.Contains)
 }

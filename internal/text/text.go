@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -52,7 +53,8 @@ func Command(words ...string) string {
 
 // Pairs lists tags as sorted "key=value", or "key" where the value is empty.
 func Pairs(tags map[string]string) []string {
-	pairs := slices.Sorted(maps.Keys(tags))
+	pairs := slices.AppendSeq(make([]string, 0, len(tags)), maps.Keys(tags))
+	slices.Sort(pairs)
 	for i, k := range pairs {
 		if v := tags[k]; v != "" {
 			pairs[i] = k + "=" + v
@@ -70,6 +72,9 @@ func Distance(a, b string) int {
 func Nearest(word string, candidates []string) (string, bool) {
 	best, least := "", max(2, len(word)/3)+1
 	for _, c := range candidates {
+		if difference := utf8.RuneCountInString(word) - utf8.RuneCountInString(c); max(difference, -difference) > least {
+			continue
+		}
 		if d := Distance(word, c); d < least || d == least && c < best {
 			best, least = c, d
 		}
@@ -98,10 +103,17 @@ func Count(n int, noun string) string {
 }
 
 // Some joins the first few items, so that a message stays short in a large cluster.
-func Some(items []string) string {
+func Some(items []string) string { return SomeOf(items, func(s string) string { return s }) }
+
+// SomeOf is Some for items that have to be named.
+func SomeOf[T any](items []T, name func(T) string) string {
 	const shown = 5
-	if len(items) <= shown {
-		return strings.Join(items, ", ")
+	names := make([]string, min(len(items), shown))
+	for i := range names {
+		names[i] = name(items[i])
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	if len(items) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-shown)
 }
