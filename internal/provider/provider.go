@@ -59,7 +59,7 @@ type Provider interface {
 	Check(ctx context.Context, changes []Change) error
 	// Apply makes one change and returns once the cloud has finished it and
 	// Address and Server show it. It never sends a write twice, unless the cloud
-	// makes that safe: the caller reads again and decides.
+	// makes that safe: the caller reads again and decides. It asks MayWrite before each.
 	Apply(ctx context.Context, c Change) error
 }
 
@@ -129,19 +129,4 @@ func (s Settings) Transport() http.RoundTripper {
 // HTTPClient returns a client on Transport. Some SDKs have no timeout of their own.
 func (s Settings) HTTPClient() *http.Client {
 	return &http.Client{Transport: s.Transport(), Timeout: 30 * time.Second}
-}
-
-// Poll calls done until it reports true, fails, or ctx ends. It starts at once
-// and slows to one call in two seconds, as polls count against request budgets.
-func Poll(ctx context.Context, done func() (bool, error)) error {
-	for pause := 50 * time.Millisecond; ; pause = min(3*pause, 2*time.Second) {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
-		}
-	}
 }

@@ -58,7 +58,7 @@ func (r *region) attach(ctx context.Context, w writer, a inventory.Address) erro
 	}
 	r.recent.replace(state{string(a.ID), ""}, state{string(a.ID), association})
 	r.recent.replace(w.target.state(), state{string(w.target.ID), a.IP.String()})
-	return await(ctx, "association "+association, func() (bool, error) {
+	return provider.Await(ctx, "association "+association, func() (bool, error) {
 		raw, err := r.address(ctx, a.ID)
 		if err != nil {
 			return false, err
@@ -67,10 +67,10 @@ func (r *region) attach(ctx context.Context, w writer, a inventory.Address) erro
 			if holder.Free() || r.recent.stale(addressState(raw)) {
 				return false, nil
 			}
-			return true, fmt.Errorf("%s%s holds %s now", holder.Server, holder.Name, a.IP)
+			return true, fmt.Errorf("EC2 accepted the association, but %s%s holds %s now", holder.Server, holder.Name, a.IP)
 		}
 		now, err := r.instance(ctx, w.target.ID)
-		return err == nil && now.publicIP() == a.IP || errors.Is(err, provider.ErrNotFound), err
+		return err == nil && now.publicIP() == a.IP || errors.Is(err, provider.ErrNotFound), provider.Unsettled(err)
 	})
 }
 
@@ -117,7 +117,7 @@ func (r *region) detach(ctx context.Context, w writer, a inventory.Address) erro
 	ended := addressState(raw)
 	r.recent.replace(ended, state{string(a.ID), ""})
 	r.recent.replace(state{string(w.target.ID), a.IP.String()}, withoutIP(w.target))
-	return await(ctx, "the end of association "+ended.value, func() (bool, error) {
+	return provider.Await(ctx, "the end of association "+ended.value, func() (bool, error) {
 		if now, err := r.address(ctx, a.ID); err != nil || addressState(now) == ended {
 			return false, err
 		}
@@ -152,7 +152,7 @@ func (r *region) dropEphemeral(ctx context.Context, w writer, expected netip.Add
 		return err
 	}
 	r.recent.replace(w.target.state(), withoutIP(w.target))
-	return await(ctx, "the removal of "+expected.String(), func() (bool, error) { return r.lost(ctx, w.target, expected) })
+	return provider.Await(ctx, "the removal of "+expected.String(), func() (bool, error) { return r.lost(ctx, w.target, expected) })
 }
 
 // addEphemeral asks even where NoEphemeral expects a refusal: the node is offline, and trying costs nothing.
@@ -164,28 +164,9 @@ func (r *region) addEphemeral(ctx context.Context, w writer) error {
 		return err
 	}
 	r.recent.replace(w.target.state(), state{})
-	return await(ctx, "an automatic public IP for "+string(w.target.ID), func() (bool, error) {
+	return provider.Await(ctx, "an automatic public IP for "+string(w.target.ID), func() (bool, error) {
 		now, err := r.instance(ctx, w.target.ID)
 		// A stopped instance gets its IP when it starts.
-		return err == nil && (now.publicIP().IsValid() || now.Stopped) || errors.Is(err, provider.ErrNotFound), err
+		return err == nil && (now.publicIP().IsValid() || now.Stopped) || errors.Is(err, provider.ErrNotFound), provider.Unsettled(err)
 	})
-}
-
-// await polls after an accepted write until step says that it is over. A failed read
-// is tried again, and no error wraps a provider.Err*, since the write did happen.
-func await(ctx context.Context, what string, step func() (over bool, err error)) error {
-	var last error
-	err := provider.Poll(ctx, func() (over bool, _ error) {
-		over, last = step()
-		return over, nil
-	})
-	switch {
-	case last != nil && err != nil:
-		return fmt.Errorf("waiting for %s: %w (last read: %s)", what, err, last.Error())
-	case last != nil:
-		return fmt.Errorf("EC2 accepted %s, but: %s", what, last.Error())
-	case err != nil:
-		return fmt.Errorf("waiting for %s: %w", what, err)
-	}
-	return nil
 }

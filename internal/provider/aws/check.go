@@ -26,7 +26,7 @@ func (c *account) Check(ctx context.Context, changes []provider.Change) error {
 		}
 		err = r.dryRun(ctx, writer{ec2: r.ec2, target: read[id], dryRun: sdk.Bool(true)}, change)
 		// An earlier change of the swap has yet to free the address.
-		if err != nil && codeOf(err) != codeAlreadyAssociated {
+		if err != nil && provider.CodeOf(err) != codeAlreadyAssociated {
 			return err
 		}
 	}

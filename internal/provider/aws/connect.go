@@ -125,7 +125,7 @@ func (d discreet) Retrieve(ctx context.Context) (sdk.Credentials, error) {
 	if answer, ok := errors.AsType[smithy.APIError](err); ok {
 		reason += " (" + text.Clean(answer.ErrorCode()) + ")"
 	}
-	return credentials, &failure{kind: provider.ErrCredentials, reason: reason, fix: credentialsFix}
+	return credentials, &provider.Failure{Kind: provider.ErrCredentials, Reason: reason, Fix: credentialsFix}
 }
 
 // once keeps the SDK from sending a write again.

@@ -26,7 +26,7 @@ type account struct {
 }
 
 func errNoRegion() error {
-	return &failure{kind: provider.ErrRefused, reason: "no AWS region is known", fix: "set scope.regions or AWS_REGION"}
+	return &provider.Failure{Kind: provider.ErrRefused, Reason: "no AWS region is known", Fix: "set scope.regions or AWS_REGION"}
 }
 
 // regionAt returns the region that a zone lies in, or the default one for no zone.

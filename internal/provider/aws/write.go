@@ -24,6 +24,9 @@ func (w writer) associate(ctx context.Context, id inventory.AddressID) (associat
 	if w.target.primary.interfaceID == "" {
 		return "", fmt.Errorf("%w: %s shows no primary network interface", provider.ErrBusy, w.target.ID)
 	}
+	if err := provider.MayWrite(ctx); err != nil {
+		return "", err
+	}
 	out, err := w.ec2.AssociateAddress(ctx, &ec2.AssociateAddressInput{
 		AllocationId:       sdk.String(string(id)),
 		NetworkInterfaceId: &w.target.primary.interfaceID, // an instance ID works with one interface only
@@ -38,11 +41,17 @@ func (w writer) associate(ctx context.Context, id inventory.AddressID) (associat
 
 // disassociate names the association, so it cannot undo a newer one.
 func (w writer) disassociate(ctx context.Context, association *string) error {
+	if err := provider.MayWrite(ctx); err != nil {
+		return err
+	}
 	_, err := w.ec2.DisassociateAddress(ctx, &ec2.DisassociateAddressInput{AssociationId: association, DryRun: w.dryRun}, once)
 	return w.result("DisassociateAddress", err)
 }
 
 func (w writer) setAutomaticIP(ctx context.Context, on bool) error {
+	if err := provider.MayWrite(ctx); err != nil {
+		return err
+	}
 	_, err := w.ec2.ModifyNetworkInterfaceAttribute(ctx, &ec2.ModifyNetworkInterfaceAttributeInput{
 		NetworkInterfaceId: &w.target.primary.interfaceID, AssociatePublicIpAddress: &on, DryRun: w.dryRun,
 	}, once)
@@ -52,14 +61,14 @@ func (w writer) setAutomaticIP(ctx context.Context, on bool) error {
 func (w writer) result(action string, err error) error {
 	err = classify(action, err)
 	switch {
-	case codeOf(err) == codeDryRun:
+	case provider.CodeOf(err) == codeDryRun:
 		return nil
 	case w.target.managed && errors.Is(err, provider.ErrDenied):
 		return fmt.Errorf("%w: AWS manages %s, as in EKS Auto Mode, and denies ec2:%s on it; use a managed node group or Karpenter",
 			provider.ErrUnsupported, w.target.ID, action)
-	case codeOf(err) == codeAlreadyAssociated, codeOf(err) == codeNoAssociation:
+	case provider.CodeOf(err) == codeAlreadyAssociated, provider.CodeOf(err) == codeNoAssociation:
 		// The read before was stale or was overtaken, and only another read tells which.
-		return &failure{kind: provider.ErrBusy, code: codeOf(err), reason: err.Error()}
+		return &provider.Failure{Kind: provider.ErrBusy, Code: provider.CodeOf(err), Reason: err.Error()}
 	}
 	return err
 }

@@ -93,9 +93,9 @@ func (c *client) project(ctx context.Context, given string) (string, error) {
 	if project, err := c.credentials.ProjectID(ctx); err == nil && project != "" {
 		return project, nil
 	}
-	return "", &failure{
-		kind: provider.ErrRefused, reason: "no Google Cloud project is set, and no node's providerID names one",
-		fix: "set scope.project or CLOUDSDK_CORE_PROJECT, or run `gcloud config set project PROJECT`",
+	return "", &provider.Failure{
+		Kind: provider.ErrRefused, Reason: "no Google Cloud project is set, and no node's providerID names one",
+		Fix: "set scope.project or CLOUDSDK_CORE_PROJECT, or run `gcloud config set project PROJECT`",
 	}
 }
 

@@ -107,13 +107,13 @@ func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 	return b.next.RoundTrip(r)
 }
 
-func tokenFailure(err error) *failure {
+func tokenFailure(err error) *provider.Failure {
 	var (
 		refused *auth.Error
 		network net.Error
 	)
 	if errors.As(err, &network) || errors.As(err, &refused) && refused.Temporary() {
-		return &failure{kind: provider.ErrBusy, reason: "cannot get an access token: " + cause(err), fix: retryFix}
+		return &provider.Failure{Kind: provider.ErrBusy, Reason: "cannot get an access token: " + provider.RootCause(err), Fix: retryFix}
 	}
-	return &failure{kind: provider.ErrCredentials, reason: "Google Cloud gave no access token: " + cause(err), fix: loginFix}
+	return &provider.Failure{Kind: provider.ErrCredentials, Reason: "Google Cloud gave no access token: " + provider.RootCause(err), Fix: loginFix}
 }

@@ -19,7 +19,7 @@ func (c *client) Observe(ctx context.Context, q provider.Query) inventory.Cloud 
 	forAddresses, forServers, err := c.where(ctx, q)
 	if err != nil {
 		f := classify(err)
-		cloud.Gaps = inventory.Gaps{f.gap(inventory.SubjectAddresses, ""), f.gap(inventory.SubjectServers, "")}
+		cloud.Gaps = inventory.Gaps{gapOf(inventory.SubjectAddresses, "", f), gapOf(inventory.SubjectServers, "", f)}
 		return cloud
 	}
 	var reads []func(*reading)
@@ -50,7 +50,7 @@ func (c *client) LookAlikes(ctx context.Context, q provider.Query) ([]inventory.
 	}
 	projects, _, err := c.where(ctx, q)
 	if err != nil {
-		return nil, inventory.Gaps{classify(err).gap(inventory.SubjectLookAlikes, "")}
+		return nil, inventory.Gaps{gapOf(inventory.SubjectLookAlikes, "", err)}
 	}
 	var r reading
 	for _, project := range projects {

@@ -1,6 +1,7 @@
 package gcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,9 @@ func (c *client) submit(ctx context.Context, e edit) (*compute.Operation, error)
 	requestID := uuid.NewString()
 	var first error
 	for attempt := 1; ; attempt++ {
+		if err := provider.MayWrite(ctx); err != nil {
+			return nil, cmp.Or(first, err)
+		}
 		op, err := c.send(ctx, e, requestID)
 		if err == nil {
 			return op, nil
@@ -82,13 +86,16 @@ func (c *client) await(ctx context.Context, e edit, op *compute.Operation) error
 		shown, err := c.vmShows(ctx, e)
 		return err == nil && shown
 	}
-	err := persist(ctx, func() (bool, error) {
+	err := provider.Await(ctx, "its outcome", func() (bool, error) {
 		if op.Status == "DONE" {
 			return true, nil
 		}
 		latest, err := c.compute.ZoneOperations.Get(e.project, e.location, op.Name).Context(ctx).Do()
 		if err != nil {
-			return made(), classify(err)
+			if made() {
+				return true, nil
+			}
+			return false, classify(err)
 		}
 		op = latest
 		return op.Status == "DONE", nil
@@ -108,24 +115,18 @@ func (c *client) confirm(ctx context.Context, e edit) error {
 	// A few looks allow for a slow read. More would keep a node offline for an edit that was undone.
 	const looks = 4
 	misses := 0
-	var gone error
-	err := persist(ctx, func() (bool, error) {
+	err := provider.Await(ctx, "the VM to show it", func() (bool, error) {
 		shown, err := c.vmShows(ctx, e)
 		if err == nil && !shown {
 			misses++
 		} else if err == nil && e.static != nil {
 			shown, err = c.addressShows(ctx, e)
 		}
-		if errors.Is(err, provider.ErrNotFound) {
-			gone = err
-		}
-		return shown || misses == looks || gone != nil, err
+		return shown || misses == looks || errors.Is(err, provider.ErrNotFound), provider.Unsettled(err)
 	})
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", e.what, err)
-	case gone != nil:
-		return errors.New(e.what + ": " + gone.Error()) // not wrapped: something did change
 	case misses == looks:
 		return fmt.Errorf("%s: the operation finished, but the VM does not show it; something else may be changing the VM", e.what)
 	}
@@ -150,21 +151,4 @@ func (c *client) addressShows(ctx context.Context, e edit) (bool, error) {
 		return false, err
 	}
 	return (a.Holder.Server == e.server.ID) != e.remove, nil
-}
-
-// persist polls through errors until done or ctx ends. Its own error wraps none
-// of them, because after an accepted write a failed read proves nothing.
-func persist(ctx context.Context, done func() (bool, error)) error {
-	last := ""
-	err := provider.Poll(ctx, func() (bool, error) {
-		ok, err := done()
-		if err != nil && ctx.Err() == nil {
-			last = " (" + err.Error() + ")"
-		}
-		return ok, nil
-	})
-	if err != nil {
-		return fmt.Errorf("the outcome is unknown%s: %w", last, err)
-	}
-	return nil
 }

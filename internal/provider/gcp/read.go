@@ -75,26 +75,26 @@ func (r *reading) addPage(page *compute.AddressList) error {
 
 func (r *reading) failed(subject inventory.Subject, zone string, err error) {
 	if err != nil {
-		r.gap(classify(err).gap(subject, zone))
+		r.gap(gapOf(subject, zone, err))
 	}
 }
 
 func partial(warning string) bool { return warning == "UNREACHABLE" || warning == "PARTIAL_SUCCESS" }
 
-func partialResult() *failure {
-	return &failure{kind: provider.ErrBusy, reason: "Compute Engine could not reach every region and zone, and gave a partial list", fix: retryFix}
+func partialResult() *provider.Failure {
+	return &provider.Failure{Kind: provider.ErrBusy, Reason: "Compute Engine could not reach every region and zone, and gave a partial list", Fix: retryFix}
 }
 
 // incomplete records the scopes that a page missed. A warning that names none covers all.
 func (r *reading) incomplete(subject inventory.Subject, scopes []string, warned bool) {
 	if warned && len(scopes) == 0 {
-		r.gap(partialResult().gap(subject, ""))
+		r.gap(gapOf(subject, "", partialResult()))
 	}
 	for _, scope := range scopes {
 		if zone := base(scope); zone == global && subject == inventory.SubjectAddresses {
-			r.gap(partialResult().gap(inventory.SubjectLookAlikes, ""))
+			r.gap(gapOf(inventory.SubjectLookAlikes, "", partialResult()))
 		} else {
-			r.gap(partialResult().gap(subject, zone))
+			r.gap(gapOf(subject, zone, partialResult()))
 		}
 	}
 }
@@ -149,7 +149,7 @@ func (c *client) getInstance(ctx context.Context, at ref) (vm *compute.Instance,
 // resolve fills in the project. An ID without its two parts would read a list, not an object.
 func (c *client) resolve(ctx context.Context, at ref) (_ ref, err error) {
 	if at.location == "" || at.name == "" || base(at.name) != at.name {
-		return at, &failure{kind: provider.ErrNotFound, reason: "its ID is not of the form LOCATION/NAME"}
+		return at, &provider.Failure{Kind: provider.ErrNotFound, Reason: "its ID is not of the form LOCATION/NAME"}
 	}
 	at.project, err = c.project(ctx, at.project)
 	return at, err

@@ -84,6 +84,9 @@ func (c *client) attach(ctx context.Context, change provider.Change) error {
 	if err != nil {
 		return err
 	}
+	if err := provider.MayWrite(ctx); err != nil {
+		return err
+	}
 	action, response, err := c.once.FloatingIP.Assign(ctx, ip, server)
 	return c.settle(ctx, change.Address, change.Server.ID, c.finish(ctx, action, response, err))
 }
@@ -101,16 +104,18 @@ func (c *client) detach(ctx context.Context, change provider.Change) error {
 	if now.Holder.Server != change.Server.ID {
 		return fmt.Errorf("%w: it is now on server %s, not %s", provider.ErrRefused, now.Holder.Server, change.Server.ID)
 	}
+	if err := provider.MayWrite(ctx); err != nil {
+		return err
+	}
 	action, response, err := c.once.FloatingIP.Unassign(ctx, ip)
 	return c.settle(ctx, now, "", c.finish(ctx, action, response, err))
 }
 
 // settle reads the address again after the errors that leave its holder in doubt.
 func (c *client) settle(ctx context.Context, before inventory.Address, want inventory.ServerID, err error) error {
-	var f *failure
 	failed := errors.Is(err, errActionFailed)
 	// Unassigning a free address has no error code of its own.
-	maybeDone := errors.As(err, &f) && (f.code == codeAlreadyAssigned || want == "" && errors.Is(f, provider.ErrRefused))
+	maybeDone := provider.CodeOf(err) == string(codeAlreadyAssigned) || want == "" && errors.Is(err, provider.ErrRefused)
 	if !failed && !maybeDone {
 		return err
 	}

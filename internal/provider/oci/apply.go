@@ -88,6 +88,9 @@ func errPending(ip *core.PublicIp) error {
 
 // update points an address at a private IP, or with "" at none, if it is still as it was read.
 func (r *region) update(ctx context.Context, ip core.GetPublicIpResponse, privateIP string) error {
+	if err := provider.MayWrite(ctx); err != nil {
+		return err
+	}
 	_, err := send(ctx, changePublicIPs, r.network.UpdatePublicIp, core.UpdatePublicIpRequest{
 		PublicIpId: ip.Id, IfMatch: ip.Etag, UpdatePublicIpDetails: core.UpdatePublicIpDetails{PrivateIpId: &privateIP},
 	})
@@ -131,7 +134,7 @@ func (r *region) detach(ctx context.Context, m *machine, a inventory.Address) er
 	if err := r.update(ctx, ip, ""); err != nil {
 		return err
 	}
-	return await(ctx, "the unassignment of "+a.IP.String(), func() (bool, error) {
+	return provider.Await(ctx, "the unassignment of "+a.IP.String(), func() (bool, error) {
 		now, err := r.publicIP(ctx, a.ID)
 		if err != nil || pending(&now.PublicIp) || entityOf(&now.PublicIp) == m.port.id {
 			return false, err
@@ -154,10 +157,13 @@ func (r *region) dropEphemeral(ctx context.Context, m *machine, expected netip.A
 	case str(m.etag) == "":
 		return errNoEtag(expected)
 	}
+	if err := provider.MayWrite(ctx); err != nil {
+		return err
+	}
 	if _, err := send(ctx, changePublicIPs, r.network.DeletePublicIp, core.DeletePublicIpRequest{PublicIpId: m.public.Id, IfMatch: m.etag}); err != nil {
 		return asDenied(err)
 	}
-	return await(ctx, "the deletion of the ephemeral IP "+expected.String(), func() (bool, error) { return r.lost(ctx, m, expected) })
+	return provider.Await(ctx, "the deletion of the ephemeral IP "+expected.String(), func() (bool, error) { return r.lost(ctx, m, expected) })
 }
 
 // addEphemeral needs no etag: OCI itself refuses a private IP that has a public one.
@@ -173,7 +179,7 @@ func (r *region) addEphemeral(ctx context.Context, m *machine) error {
 	}}); err != nil {
 		return asDenied(err)
 	}
-	return await(ctx, "an ephemeral IP for "+string(m.ID), func() (bool, error) {
+	return provider.Await(ctx, "an ephemeral IP for "+string(m.ID), func() (bool, error) {
 		ip, _, err := r.publicIPOn(ctx, m.port)
 		if err != nil || ip != nil {
 			return err == nil && !pending(ip), err

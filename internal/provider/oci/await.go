@@ -16,27 +16,10 @@ import (
 // exactly as before an assignment until that counts as a failure and not as lag.
 const unchangedReads = 5
 
-// await polls after an accepted write until step says that it is over, and returns step's
-// verdict. An earlier error is a failed read: it is tried again, and never passed on as a refusal.
-func await(ctx context.Context, what string, step func() (over bool, err error)) error {
-	var last error
-	err := provider.Poll(ctx, func() (over bool, _ error) {
-		over, last = step()
-		return over, nil
-	})
-	switch {
-	case err == nil:
-		return last
-	case last != nil:
-		return fmt.Errorf("waiting for %s: %w (last read: %s)", what, err, last.Error())
-	}
-	return fmt.Errorf("waiting for %s: %w", what, err)
-}
-
 // awaitAssigned follows an assignment, which can fail with no error and end AVAILABLE again.
 func (r *region) awaitAssigned(ctx context.Context, m *machine, before core.GetPublicIpResponse) error {
 	ip, unchanged := ipOf(&before.PublicIp), 0
-	return await(ctx, "the assignment of "+ip.String(), func() (bool, error) {
+	return provider.Await(ctx, "the assignment of "+ip.String(), func() (bool, error) {
 		now, err := r.publicIP(ctx, inventory.AddressID(str(before.Id)))
 		switch entity := entityOf(&now.PublicIp); {
 		case err != nil, pending(&now.PublicIp):

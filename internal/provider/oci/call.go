@@ -50,7 +50,7 @@ func send[In, Out any](ctx context.Context, needs permission, op operation[In, O
 	f := &flight{ctx: ctx}
 	out, err := op(context.WithValue(context.WithoutCancel(ctx), flightKey{}, f), in)
 	if err != nil && !f.sent.Load() {
-		return out, &failure{kind: provider.ErrCredentials, reason: "the request to OCI could not be signed", fix: credentialsFix}
+		return out, &provider.Failure{Kind: provider.ErrCredentials, Reason: "the request to OCI could not be signed", Fix: credentialsFix}
 	}
 	return out, classify(needs, err)
 }

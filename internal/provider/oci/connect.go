@@ -44,7 +44,7 @@ func (Driver) Connect(_ context.Context, s provider.Settings) (provider.Provider
 	}
 	keys, home, err := credentials()
 	if err != nil {
-		return nil, &failure{kind: provider.ErrCredentials, reason: "no valid OCI credentials: " + text.Clean(err.Error()), fix: credentialsFix}
+		return nil, &provider.Failure{Kind: provider.ErrCredentials, Reason: "no valid OCI credentials: " + text.Clean(err.Error()), Fix: credentialsFix}
 	}
 	t.home = regionNamed(cmp.Or(os.Getenv("OCI_CLI_REGION"), home, os.Getenv("OCI_REGION")))
 

@@ -129,8 +129,8 @@ func (r *region) confirmVacant(ctx context.Context, p port) error {
 	if err != nil || str(vnic.PublicIp) == "" {
 		return err
 	}
-	return &failure{provider.ErrDenied, fmt.Sprintf("%s has the public IP %q, which the credential cannot read", p.instance, *vnic.PublicIp),
-		"allow it to read public-ips in that IP's compartment"}
+	return &provider.Failure{Kind: provider.ErrDenied, Reason: fmt.Sprintf("%s has the public IP %q, which the credential cannot read", p.instance, *vnic.PublicIp),
+		Fix: "allow it to read public-ips in that IP's compartment"}
 }
 
 // holder is the instance whose port has ip, or empty. likely is a guess to try first.

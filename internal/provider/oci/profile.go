@@ -15,6 +15,8 @@ import (
 	"github.com/oracle/oci-go-sdk/v65/common"
 
 	"github.com/ipctl/ipctl/internal/text"
+
+	"github.com/ipctl/ipctl/internal/provider"
 )
 
 // profile is one profile of the CLI's config file, with OCI_CLI_* variables laid over it.
@@ -121,7 +123,7 @@ func (p profile) privateKey() (*rsa.PrivateKey, error) {
 	if len(pem) == 0 {
 		var err error
 		if pem, err = os.ReadFile(expandHome(p.word("key_file"))); err != nil {
-			return nil, fmt.Errorf("key_file cannot be read: %s", rootCause(err)) // people paste the key itself there
+			return nil, fmt.Errorf("key_file cannot be read: %s", provider.RootCause(err)) // people paste the key itself there
 		}
 	}
 	key, err := common.PrivateKeyFromBytesWithPassword(pem, []byte(p["passphrase"]))
@@ -141,7 +143,7 @@ func (k signingKey) KeyID() (string, error) {
 	}
 	token, err := os.ReadFile(k.tokenFile)
 	if err != nil {
-		return "", fmt.Errorf("security_token_file cannot be read: %s", rootCause(err))
+		return "", fmt.Errorf("security_token_file cannot be read: %s", provider.RootCause(err))
 	}
 	return "ST$" + strings.TrimSpace(string(token)), nil
 }

@@ -28,7 +28,7 @@ type tenancy struct {
 }
 
 func errNoRegion() error {
-	return &failure{provider.ErrRefused, "no OCI region is known", "set scope.regions or OCI_CLI_REGION"}
+	return &provider.Failure{Kind: provider.ErrRefused, Reason: "no OCI region is known", Fix: "set scope.regions or OCI_CLI_REGION"}
 }
 
 // region returns the connection to a region; with an endpoint there is only one, which has no name.
@@ -116,8 +116,8 @@ func (t *tenancy) eachRegion(ctx context.Context, q provider.Query, subjects []i
 }
 
 func errNoCompartment() error {
-	return &failure{provider.ErrRefused, "no OCI compartment is known, as no node's instance could be read",
-		"set scope.compartment, and allow the credential to " + string(readInstances) + " there"}
+	return &provider.Failure{Kind: provider.ErrRefused, Reason: "no OCI compartment is known, as no node's instance could be read",
+		Fix: "set scope.compartment, and allow the credential to " + string(readInstances) + " there"}
 }
 
 // union returns the sorted set of list and more.

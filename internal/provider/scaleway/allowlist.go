@@ -168,19 +168,22 @@ func (c *cloud) edit(ctx context.Context, ref inventory.AllowListRef, plan func(
 		if err := send(ctx, list, w); err != nil && i == 0 {
 			return err
 		} else if err != nil {
-			return unsettled(fmt.Errorf("after %d of %d: %w", i, len(writes), err))
+			return provider.Unsettled(fmt.Errorf("after %d of %d: %w", i, len(writes), err))
 		}
 	}
 	if err := settle(ctx, list); err != nil {
-		return unsettled(err)
+		return provider.Unsettled(err)
 	}
-	return unsettled(skipped)
+	return provider.Unsettled(skipped)
 }
 
 // send repeats a write only while the answer is "busy", which means that it was not made.
 func send(ctx context.Context, list allowList, w write) error {
 	var refusal error
 	err := provider.Poll(ctx, func() (bool, error) {
+		if err := provider.MayWrite(ctx); err != nil {
+			return true, err
+		}
 		if refusal = bare(w(ctx)); !errors.Is(refusal, provider.ErrBusy) {
 			return true, refusal
 		}
@@ -194,7 +197,7 @@ func send(ctx context.Context, list allowList, w write) error {
 
 // settle waits through every state that ends by itself.
 func settle(ctx context.Context, list allowList) error {
-	return await(ctx, "it to be ready", func() (bool, error) {
+	return awaitRead(ctx, "it to be ready", func() (bool, error) {
 		state, err := list.state(ctx)
 		if slices.Contains([]string{"error", "syncing_error", "locked", "suspended", "deleting", "disk_full"}, state) {
 			return false, fmt.Errorf("%w: it is in the state %s", provider.ErrRefused, state)

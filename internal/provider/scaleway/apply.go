@@ -93,6 +93,9 @@ func (c *cloud) Apply(ctx context.Context, change provider.Change) error {
 
 // setHolder attaches the IP, or detaches it for an empty server.
 func (c *cloud) setHolder(ctx context.Context, ip ipRecord, server inventory.ServerID) error {
+	if err := provider.MayWrite(ctx); err != nil {
+		return err
+	}
 	_, err := c.instance.UpdateIP(&instance.UpdateIPRequest{
 		Zone: scw.Zone(ip.Zone), IP: ip.ID,
 		Server: &instance.NullableStringValue{Value: string(server), Null: server == ""},
@@ -118,7 +121,7 @@ func (c *cloud) attach(ctx context.Context, a inventory.Address, s inventory.Ser
 			return err
 		}
 	}
-	err = await(ctx, "the IP to read attached", func() (done bool, err error) {
+	err = awaitRead(ctx, "the IP to read attached", func() (done bool, err error) {
 		if ip, err = c.readIP(ctx, a); err != nil {
 			return false, err
 		}
@@ -128,7 +131,7 @@ func (c *cloud) attach(ctx context.Context, a inventory.Address, s inventory.Ser
 		return c.shows(ctx, s, ip)
 	})
 	if err != nil || ip.on(s) && ip.State == stateAttached {
-		return unsettled(err)
+		return provider.Unsettled(err)
 	}
 	return c.failedAttach(ctx, ip, s)
 }
@@ -139,12 +142,12 @@ func (c *cloud) failedAttach(ctx context.Context, ip ipRecord, before inventory.
 	const failure = "Scaleway accepted the attach, which then failed"
 	if ip.on(before) {
 		if err := c.setHolder(ctx, ip, ""); err != nil {
-			return unsettled(fmt.Errorf("%s, and the IP is left on the Instance in the state error: %w", failure, err))
+			return provider.Unsettled(fmt.Errorf("%s, and the IP is left on the Instance in the state error: %w", failure, err))
 		}
 	}
 	after, err := c.Server(ctx, before)
 	if err != nil {
-		return unsettled(fmt.Errorf("%s; %w", failure, err))
+		return provider.Unsettled(fmt.Errorf("%s; %w", failure, err))
 	}
 	for _, had := range before.Public {
 		if had.Address == "" && !slices.Contains(after.Public, had) {
@@ -168,7 +171,7 @@ func (c *cloud) detach(ctx context.Context, a inventory.Address, s inventory.Ser
 	if err := c.setHolder(ctx, ip, ""); err != nil {
 		return err
 	}
-	return unsettled(await(ctx, "the IP to read detached", func() (bool, error) {
+	return provider.Unsettled(awaitRead(ctx, "the IP to read detached", func() (bool, error) {
 		if now, err := c.readIP(ctx, a); err != nil || now.on(s) {
 			return false, err
 		}
@@ -187,25 +190,10 @@ func (c *cloud) shows(ctx context.Context, s inventory.Server, ip ipRecord) (boo
 	return slices.ContainsFunc(r.publicIPs(), func(p serverIP) bool { return p.ID == ip.ID }), err
 }
 
-// await polls until done, a refusal that will not pass, or the end of ctx.
-func await(ctx context.Context, what string, done func() (bool, error)) error {
-	var last error
-	err := provider.Poll(ctx, func() (bool, error) {
+// awaitRead is provider.Await for a read that is also over once it meets a refusal that will not pass.
+func awaitRead(ctx context.Context, what string, done func() (bool, error)) error {
+	return provider.Await(ctx, what, func() (bool, error) {
 		ok, err := done()
-		if provider.Definite(err) && !errors.Is(err, provider.ErrBusy) {
-			last = nil
-			return false, err
-		}
-		if ctx.Err() == nil {
-			last = err
-		}
-		return ok && err == nil, nil
+		return ok && err == nil || provider.Definite(err) && !errors.Is(err, provider.ErrBusy), err
 	})
-	switch {
-	case err == nil:
-		return nil
-	case last != nil:
-		return fmt.Errorf("waiting for %s: %w (last: %s)", what, err, last.Error())
-	}
-	return fmt.Errorf("waiting for %s: %w", what, err)
 }

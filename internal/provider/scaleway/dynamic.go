@@ -18,6 +18,9 @@ func errNoDynamicIPv6() error {
 }
 
 func (c *cloud) updateServer(ctx context.Context, r serverRecord, update instance.UpdateServerRequest) error {
+	if err := provider.MayWrite(ctx); err != nil {
+		return err
+	}
 	update.Zone, update.ServerID = scw.Zone(r.Zone), r.ID
 	_, err := c.instance.UpdateServer(&update, scw.WithContext(ctx))
 	return bare(err)
@@ -47,7 +50,7 @@ func (c *cloud) dropDynamic(ctx context.Context, s inventory.Server, expected ne
 	// Clearing the flag may only take effect at the next boot. Then the list of
 	// IPs is set, once, to the flexible ones that were read a moment before.
 	listSet := false
-	return unsettled(await(ctx, "the dynamic IP to go", func() (bool, error) {
+	return provider.Unsettled(awaitRead(ctx, "the dynamic IP to go", func() (bool, error) {
 		now, err := c.readServer(ctx, r.server())
 		if _, lingers := now.dynamicIP(); err != nil || !lingers || listSet {
 			return !lingers, err
@@ -82,7 +85,7 @@ func (c *cloud) addDynamic(ctx context.Context, s inventory.Server, family inven
 	if err := c.raiseDynamicFlag(ctx, r); err != nil {
 		return err
 	}
-	return unsettled(await(ctx, "the dynamic IP to read attached", func() (bool, error) {
+	return provider.Unsettled(awaitRead(ctx, "the dynamic IP to read attached", func() (bool, error) {
 		now, err := c.readServer(ctx, s)
 		online := slices.ContainsFunc(now.publicIPs(), func(p serverIP) bool {
 			ip, _ := netip.ParseAddr(p.Address)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -96,7 +95,7 @@ func (e *apiError) Error() string {
 func (e *apiError) reason() string {
 	switch {
 	case e.cause != nil:
-		return "no answer from Scaleway's API: " + rootCause(e.cause)
+		return "no answer from Scaleway's API: " + provider.RootCause(e.cause)
 	case errors.Is(e, provider.ErrCredentials):
 		return text.Clean(fmt.Sprintf("Scaleway rejected the API key (%s)", cmp.Or(e.body.Reason, "401")))
 	case errors.Is(e, provider.ErrDenied):
@@ -134,20 +133,6 @@ func (e *apiError) passing() bool {
 	return e.cause != nil || errors.Is(e, provider.ErrBusy) || e.status >= http.StatusInternalServerError && e.status != http.StatusNotImplemented
 }
 
-// rootCause drops the URL and the ports from a network error.
-func rootCause(err error) string {
-	if outer := (*url.Error)(nil); errors.As(err, &outer) {
-		err = outer.Err
-	}
-	if dns := (*net.DNSError)(nil); errors.As(err, &dns) {
-		return "DNS cannot resolve " + dns.Name
-	}
-	if op := (*net.OpError)(nil); errors.As(err, &op) {
-		err = op.Err
-	}
-	return err.Error()
-}
-
 // bare takes the SDK's wrapping off an apiError.
 func bare(err error) error {
 	if e := (*apiError)(nil); errors.As(err, &e) {
@@ -168,14 +153,6 @@ func badArgument(err error, argument, reason string) bool {
 func absent(err error) bool {
 	var e *apiError
 	return errors.As(err, &e) && (e.status == http.StatusNotFound || e.status == http.StatusNotImplemented || badArgument(e, "zone", ""))
-}
-
-// unsettled keeps an error's text and drops its promise that nothing changed.
-func unsettled(err error) error {
-	if !provider.Definite(err) {
-		return err
-	}
-	return errors.New(err.Error())
 }
 
 func gapFor(subject inventory.Subject, zone string, err error) inventory.Gap {
