@@ -39,7 +39,10 @@ func fixed(values ...string) candidates {
 	return func(*cobra.Command, []string) []string { return slices.Clone(values) }
 }
 
-func codes(*cobra.Command, []string) (list []string) {
+func codes(_ *cobra.Command, args []string) (list []string) {
+	if len(args) > 0 {
+		return nil
+	}
 	for _, e := range finding.Catalogue() {
 		list = append(list, cobra.CompletionWithDesc(string(e.Code), e.Summary))
 	}
@@ -47,11 +50,19 @@ func codes(*cobra.Command, []string) (list []string) {
 }
 
 func formats(cmd *cobra.Command, args []string) []string {
-	view := report.ViewDiagnosis
-	if listed, err := listView(args); err == nil && cmd.Name() == "list" {
-		view = listed
+	switch cmd.Name() {
+	case "list":
+		if view, err := listView(args); err == nil {
+			return report.Formats(view)
+		}
+	case "diagnose":
+		return report.Formats(report.ViewDiagnosis)
+	case "assign", "release", "reconcile":
+		return report.Formats(report.ViewSteps)
+	case "version":
+		return versionFormats()
 	}
-	return report.Formats(view)
+	return nil
 }
 
 // live completes from the cluster and cloud, or from -f. It only reads, and gives up in silence.

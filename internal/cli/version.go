@@ -5,11 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ipctl/ipctl/internal/text"
 )
 
 // release is set by the linker for a packaged build. Any other build asks the Go toolchain.
@@ -20,6 +23,14 @@ type buildInfo struct {
 	Commit   string `json:"commit"`
 	Go       string `json:"go"`
 	Platform string `json:"platform"`
+}
+
+func (v buildInfo) String() string {
+	commit := ""
+	if v.Commit != "" {
+		commit = fmt.Sprintf("commit %.12s, ", v.Commit)
+	}
+	return fmt.Sprintf("ipctl %s (%s%s, %s)", v.Version, commit, v.Go, v.Platform)
 }
 
 func version() buildInfo {
@@ -46,20 +57,21 @@ func (a *app) versionCommand() *cobra.Command {
 		Short:   "Print the version",
 		Example: "  ipctl version\n  ipctl version -o json",
 		Args:    noArgs,
-		RunE: a.run(toRead, func(context.Context, []string) error {
-			v := version()
-			data := fmt.Appendf(nil, "ipctl %s (%s, %s)\n", v.Version, v.Go, v.Platform)
-			var err error
-			switch a.output {
-			case "json":
-				return json.NewEncoder(a.Out).Encode(v)
-			case "yaml":
-				data, err = yaml.Marshal(v)
-			}
-			if err == nil {
-				_, err = a.Out.Write(data)
-			}
-			return err
-		}),
+		RunE:    a.run(toRead, func(context.Context, []string) error { return a.printVersion(version()) }),
 	}
+}
+
+func versionFormats() []string { return []string{"json", "yaml"} }
+
+func (a *app) printVersion(v buildInfo) error {
+	switch a.output {
+	case "json":
+		return json.NewEncoder(a.Out).Encode(v)
+	case "yaml":
+		return yaml.NewEncoder(a.Out).Encode(v)
+	case "", os.Getenv("IPCTL_OUTPUT"): // the variable is meant for the commands that report
+		_, err := fmt.Fprintln(a.Out, v)
+		return err
+	}
+	return usagef("version takes -o json or yaml, and no -o %s%s", a.output, text.Suggest(a.output, versionFormats()))
 }
