@@ -1,23 +1,53 @@
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 CLOUD ?= scaleway
+FUZZTIME ?= 30s
+with_binary := IPCTL_TEST_BINARY="$(CURDIR)/ipctl"
 
-.PHONY: build test lint sandbox
+.PHONY: build test lint generate sandbox soak bench fuzz snapshot conformance-live
 
 build:
 	go build -o ipctl ./cmd/ipctl
 
 # Tests need a real kube-apiserver and etcd: KUBEBUILDER_ASSETS if set, else they are installed into .tools.
 test: build
-	scripts/tool kube-apiserver kubectl helm moto_server
-	IPCTL_TEST_BINARY=$(CURDIR)/ipctl go test -count=1 -timeout 40m ./...
+	scripts/tool kube-apiserver kubectl helm jq moto_server actionlint bash-completion
+	$(with_binary) go test -count=1 -timeout 40m ./...
 
 lint:
 	scripts/tool golangci-lint
 	.tools/bin/golangci-lint run ./...
 	go vet ./...
 
+generate:
+	go run ./cmd/ipctl-gen
+
 sandbox: build
-	scripts/tool kube-apiserver
+	scripts/tool kube-apiserver kubectl
 	go build -o .tools/bin/ipctl-sim ./cmd/ipctl-sim
 	.tools/bin/ipctl-sim -cloud $(CLOUD) -env-file .tools/sandbox.env $(SANDBOX_FLAGS)
+
+soak: build
+	scripts/tool kube-apiserver
+	$(with_binary) IPCTL_SOAK=1 go test -count=1 -timeout 0 ./internal/e2e/faults
+
+bench: build
+	scripts/tool kube-apiserver kubectl jq
+	$(with_binary) go test -run '^$$' -bench . -benchtime 1x -timeout 0 ./internal/e2e/bench
+	go test -p 1 -run '^$$' -bench . -timeout 0 ./internal/plan ./internal/podcidr
+
+fuzz:
+	scripts/fuzz $(FUZZTIME)
+
+# Checks the release config, and builds and runs its binary for this machine alone.
+snapshot:
+	scripts/tool goreleaser
+	.tools/bin/goreleaser check
+	.tools/bin/goreleaser build --snapshot --single-target --clean --timeout 1h --output dist/ipctl
+	dist/ipctl version | grep -e -snapshot
+	dist/ipctl diagnose --example scaleway-pool --fail-on none >/dev/null
+
+# Changes the public IPs of two servers in a real account. Read docs/conformance.md first.
+conformance-live:
+	go build -o .tools/bin/ipctl-conformance ./cmd/ipctl-conformance
+	.tools/bin/ipctl-conformance -provider '$(PROVIDER)' -servers '$(SERVERS)' -address '$(ADDRESS)' $(CONFORMANCE_FLAGS)
