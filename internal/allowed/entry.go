@@ -115,7 +115,7 @@ func rangeEnd(first netip.Addr, words []string) (last netip.Addr, ok bool, err e
 	case err != nil && mistyped(end):
 		return last, false, fmt.Errorf("the range from %s ends in %q, which is not an IP address", first, end)
 	case err != nil:
-		return last, false, nil
+		return last, false, nil //nolint:nilerr // words after a dash are prose, not the end of a range
 	case last.BitLen() != first.BitLen() || last.Less(first):
 		return last, false, fmt.Errorf("%s-%s is no range: it must run from a lower address to a higher one of the same family", first, last)
 	}

@@ -111,7 +111,7 @@ func (a *app) change(ctx context.Context, c *change) error {
 		if outcome.Plan == nil {
 			return nil, err
 		}
-		r := diagnose.Report(outcome.Plan, diagnose.Options{Node: c.node, Address: c.ip, Suppress: c.suppressions})
+		r := a.describe(outcome.Plan, diagnose.Options{Node: c.node, Address: c.ip, Suppress: c.suppressions})
 		r.DryRun, r.Steps = dryRun, outcome.Steps
 		refusal, refused := errors.AsType[*plan.Refusal](err)
 		_, vetoed := errors.AsType[*exitError](err)
@@ -153,7 +153,7 @@ func (a *app) rehearse(ctx context.Context, c *change) (pass.Outcome, error) {
 	}
 	// A goal may mark up the plan that it is given, so the report has one of its own.
 	steps, err := preview(plan.For(f.Input), c.goal, !c.request)
-	if !f.Inventory.Offline {
+	if !a.offline() {
 		err = cmp.Or(f.unread, pass.BlindSpot(f.Plan), err, c.veto(f.Plan))
 	}
 	return pass.Outcome{Plan: f.Plan, Steps: steps}, err

@@ -64,7 +64,7 @@ func (a *app) diagnose(ctx context.Context, o *diagnoseOptions) (*report.Report,
 	if err != nil {
 		return nil, err
 	}
-	r := describe(f.Plan, diagnose.Options{Node: o.node, Address: o.ip, Pool: o.pool, Allowed: allowList, Suppress: o.suppressions})
+	r := a.describe(f.Plan, diagnose.Options{Node: o.node, Address: o.ip, Pool: o.pool, Allowed: allowList, Suppress: o.suppressions})
 	steps, _ := preview(f.Plan, plan.Reconcile, true) // reconcile refuses nothing
 	named := f.Find(o.ip)
 	r.Steps = slices.DeleteFunc(steps, func(s report.Step) bool {
@@ -74,8 +74,9 @@ func (a *app) diagnose(ctx context.Context, o *diagnoseOptions) (*report.Report,
 	return r, cmp.Or(f.unread, o.verdict(r))
 }
 
-// describe is the report on a plan, for a table that tells what is unknown from what is absent.
-func describe(p *plan.Plan, o diagnose.Options) *report.Report {
+// describe is the report on a plan, with fixes that act on the same cluster and pools as this run.
+func (a *app) describe(p *plan.Plan, o diagnose.Options) *report.Report {
+	o.Flags, o.KubectlFlags = a.fixFlags, a.kubectlFlags
 	r := diagnose.Report(p, o)
 	r.Unread = report.Unread{
 		Nodes: p.Gaps.Has(inventory.SubjectNodes), Addresses: p.Gaps.Has(inventory.SubjectAddresses), Servers: p.Gaps.Has(inventory.SubjectServers),

@@ -2,6 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/ipctl/ipctl/internal/config"
@@ -12,6 +16,28 @@ import (
 	"github.com/ipctl/ipctl/internal/pass"
 	"github.com/ipctl/ipctl/internal/plan"
 )
+
+// abandonable stops waiting for a read when ctx ends. A read of a terminal or a pipe cannot itself be cancelled.
+func abandonable(ctx context.Context, read func() (*facts, error)) (*facts, error) {
+	var f *facts
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				done <- fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		var err error
+		f, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return f, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
 
 // readFiles builds the facts from -f or --example. It touches no network.
 func (a *app) readFiles(r reading) (*facts, error) {
@@ -71,7 +97,11 @@ func (a *app) readExports() (export.Result, error) {
 		return config.Recognise(doc.Data) || migrate.Recognise(migrate.Source(doc))
 	}}
 	if a.example == "" {
-		defer a.awaiting("reading the files")()
+		what := "reading the files"
+		if slices.Contains(a.files, "-") {
+			what = "reading standard input, which Ctrl-D ends"
+		}
+		defer a.awaiting(what)()
 		return reader.Read(a.files)
 	}
 	files, err := examples.Open(a.example)

@@ -83,14 +83,14 @@ func (a *app) list(ctx context.Context, view report.View, pool string) (*report.
 	if err != nil {
 		return nil, err
 	}
-	r := describe(f.Plan, diagnose.Options{Pool: pool, Pods: view == report.ViewPods})
+	r := a.describe(f.Plan, diagnose.Options{Pool: pool, Pods: view == report.ViewPods})
 	// A list says what it could not see. The other findings are diagnose's.
 	r.Matches = nil
 	if view == report.ViewServers || view == report.ViewOverview && len(f.Nodes) == 0 {
 		r.Servers = serverRows(f.Plan, pool)
 	}
 	r.Findings = slices.DeleteFunc(r.Findings, func(found finding.Finding) bool { return found.Code != finding.NotChecked })
-	if f.unread == nil && !f.Inventory.Offline {
+	if f.unread == nil && !a.offline() {
 		subject := map[report.View]inventory.Subject{report.ViewPods: inventory.SubjectPods, report.ViewRanges: inventory.SubjectRanges}[view]
 		if f.Gaps.Has(subject) {
 			return r, fmt.Errorf("cannot read the %s", subject)

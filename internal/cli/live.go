@@ -3,10 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
+	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ipctl/ipctl/internal/cluster"
@@ -47,7 +46,7 @@ type reading struct {
 
 func (a *app) read(ctx context.Context, r reading) (*facts, error) {
 	if a.offline() {
-		return a.readFiles(r)
+		return abandonable(ctx, func() (*facts, error) { return a.readFiles(r) })
 	}
 	return a.readLive(ctx, r)
 }
@@ -63,17 +62,17 @@ func (a *app) connect() (*cluster.Client, error) {
 
 // parseConfig lays the environment and flags over a file, which may be nil.
 func (a *app) parseConfig(file *config.File) (config.Config, error) {
-	c, err := config.Load(file, a.flags)
-	if err == nil && c.Provider != "" && a.driver(c.Provider) == nil {
-		names := pass.Names(a.drivers)
-		err = fmt.Errorf("the provider %q is none of %s%s", c.Provider, strings.Join(names, ", "), text.Suggest(c.Provider, names))
-	}
+	c, err := config.Load(file, a.flags, pass.Names(a.drivers)...)
 	return c, badInput(err)
 }
 
 // localConfig is the config as far as it can be known without a cluster.
 func (a *app) localConfig() (config.Config, error) {
 	if a.configPath == "" {
+		return a.parseConfig(nil)
+	}
+	if info, err := os.Stat(a.configPath); err == nil && info.Mode().IsRegular() && info.Size() == 0 && a.command == "init" {
+		// The shell has just emptied it, as in `ipctl init > ipctl.yaml`.
 		return a.parseConfig(nil)
 	}
 	file, err := config.ReadFile(a.configPath)
@@ -178,7 +177,7 @@ func (a *app) readLive(ctx context.Context, r reading) (*facts, error) {
 		done()
 		f.tools = tools.Sources
 		if unread, ok := errors.AsType[*configUnread](err); ok {
-			inv.Cluster.Gaps = append(inv.Cluster.Gaps, pass.GapOf(cluster.SubjectConfig, unread.cause))
+			inv.Cluster.Gaps = append(inv.Cluster.Gaps, pass.GapOf(inventory.SubjectConfig, unread.cause))
 		}
 	}
 
@@ -217,7 +216,7 @@ func (a *app) needsCloud(source *pass.Source, c *inventory.Cluster, cfg config.C
 // explainOldTool takes the pools from an old tool's settings when ipctl has none of its own.
 func (a *app) explainOldTool(f *facts, inv *inventory.Inventory, r reading) error {
 	tools := migrate.Detect(f.tools)
-	if r.noPools || len(tools) == 0 || r.asChange && !inv.Offline {
+	if r.noPools || len(tools) == 0 || r.asChange && !a.offline() {
 		return nil
 	}
 	for _, tool := range tools {

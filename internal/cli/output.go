@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +33,9 @@ func (a *app) reporting(ctx context.Context, view report.View, work func(context
 		return err
 	}
 	if a.metricsFile != "" {
+		if info, err := os.Stat(filepath.Dir(a.metricsFile)); err != nil || !info.IsDir() {
+			return usagef("--metrics-file: there is no folder %s", filepath.Dir(a.metricsFile))
+		}
 		a.metrics = metrics.New()
 	}
 	started := time.Now()
@@ -57,7 +61,7 @@ func (a *app) reporting(ctx context.Context, view report.View, work func(context
 	return err
 }
 
-// withoutEcho drops the finding that the closing error is about to repeat. A document for a program keeps it.
+// withoutEcho drops from the findings and steps what the closing error is about to repeat. A document for a program keeps it.
 func withoutEcho(r *report.Report, err error, o report.Options) *report.Report {
 	if err == nil || !o.Format.IsTable() && (o.View == report.ViewDiagnosis || !o.Format.IsRows()) {
 		return r
@@ -72,8 +76,14 @@ func withoutEcho(r *report.Report, err error, o report.Options) *report.Report {
 		if _, reason, ok := strings.Cut(cause, ": "); ok && f.Code == finding.NotChecked {
 			cause = reason
 		}
-		return strings.Contains(closing.Error(), cause)
+		return strings.Contains(closing.Error(), cause) || strings.Contains(closing.Error(), "("+string(f.Code)+")")
 	})
+	shown.Steps = slices.Clone(r.Steps)
+	for i, step := range shown.Steps {
+		if o.Format.IsTable() && step.Error != "" && strings.Contains(closing.Error(), step.Error) {
+			shown.Steps[i].Error = "as below"
+		}
+	}
 	return &shown
 }
 

@@ -34,9 +34,12 @@ type app struct {
 	files                                     []string
 	example                                   string
 
+	command string
 	flags   *pflag.FlagSet
 	log     *slog.Logger
 	metrics *metrics.Metrics
+	// fixFlags and kubectlFlags are the typed flags that a command in a fix must repeat.
+	fixFlags, kubectlFlags []string
 	// started is set once the command line has been accepted.
 	started bool
 }
@@ -99,6 +102,11 @@ Exit codes: 0 done, 1 could not finish, 2 bad usage or input (nothing changed),
 			cmd.Args, cmd.RunE = unknownCommand, root.RunE
 		}
 	}
+	if plugin {
+		for _, cmd := range append(root.Commands(), root) {
+			cmd.Example = strings.ReplaceAll(cmd.Example, "  ipctl ", "  kubectl ipctl ")
+		}
+	}
 	return root
 }
 
@@ -123,6 +131,12 @@ func hint(cmd *cobra.Command, suggestion string) string {
 }
 
 func suggestFlag(cmd *cobra.Command, err error) error {
+	if cmd.HasSubCommands() {
+		// The flag may well be right for the command that was meant.
+		if err := unknownCommand(cmd, cmd.Flags().Args()); err != nil {
+			return err
+		}
+	}
 	suggestion := ""
 	if name, ok := strings.CutPrefix(err.Error(), "unknown flag: "); ok {
 		var names []string
@@ -154,7 +168,8 @@ func (a *app) run(limit func() time.Duration, work func(ctx context.Context, arg
 		}
 		a.started = true
 		ctx, timeout := cmd.Context(), a.timeout
-		if timeout == 0 {
+		// A person may take any time to paste into -f -.
+		if timeout == 0 && !a.offline() {
 			timeout = limit()
 		}
 		if timeout > 0 {
@@ -171,7 +186,11 @@ func toChange() time.Duration     { return 30 * time.Minute }
 func untilStopped() time.Duration { return 0 }
 
 func (a *app) prepare(cmd *cobra.Command) error {
-	a.flags = cmd.Flags()
+	a.command, a.flags = cmd.Name(), cmd.Flags()
+	// Before the variables count as flags: a pasted command has those anyway.
+	a.kubectlFlags = typed(a.flags, "kubeconfig", "context")
+	a.fixFlags = typed(a.flags, "kubeconfig", "context", "config", "provider",
+		"addresses", "tags", "selector", "mode", "replace", "family", "allow-shortage", "allow-private", "service-cidrs")
 	err := config.ApplyEnv(a.flags, "config", "kubeconfig", "context", "timeout", "output", "no-headers", "quiet",
 		"fail-on", "suppress", "metrics-file", "metrics-addr", "resync", "log-format", "interface")
 	if err != nil {
@@ -188,6 +207,25 @@ func (a *app) prepare(cmd *cobra.Command) error {
 	}
 	a.log = a.progressLogger()
 	return err
+}
+
+// typed spells those of the named flags that were given, as words of a command.
+func typed(flags *pflag.FlagSet, names ...string) (words []string) {
+	for _, name := range names {
+		if !flags.Changed(name) {
+			continue
+		}
+		value := flags.Lookup(name).Value
+		switch list, isList := value.(pflag.SliceValue); {
+		case value.Type() == "bool":
+			words = append(words, strings.TrimSuffix("--"+name+"="+value.String(), "=true"))
+		case isList:
+			words = append(words, "--"+name, strings.Join(list.GetSlice(), ","))
+		default:
+			words = append(words, "--"+name, value.String())
+		}
+	}
+	return words
 }
 
 // addSourceFlags adds the flags that say what to read, and which pools there are.

@@ -2,10 +2,14 @@
 package config
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/spf13/pflag"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/provider"
+	"github.com/ipctl/ipctl/internal/text"
 )
 
 // Config is what the user asked for, checked and with its defaults filled in.
@@ -25,10 +29,10 @@ type Config struct {
 
 // Load reads the file and lays IPCTL_* variables and then flags over it. file
 // and flags may be nil, and flags may lack any flag. The error has one line for
-// each problem found.
-func Load(file *File, flags *pflag.FlagSet) (Config, error) {
+// each problem found. With no providers given, any name passes for one.
+func Load(file *File, flags *pflag.FlagSet, providers ...string) (Config, error) {
 	var c Config
-	d := &decoder{}
+	d := &decoder{providers: providers}
 	if file != nil {
 		c.Source = file.Name
 		if doc, err := parse(file); err != nil {
@@ -70,7 +74,7 @@ func podCIDRKeys() []string { return []string{"enabled", "serviceCIDRs"} }
 
 func (d *decoder) config(v value, c *Config) {
 	top := d.object(v, topKeys())
-	c.Provider = d.text(top.get("provider"))
+	c.Provider = d.provider(top.get("provider"))
 	c.Context = d.text(top.get("context"))
 
 	scope := d.object(top.get("scope"), scopeKeys())
@@ -84,6 +88,14 @@ func (d *decoder) config(v value, c *Config) {
 		AllowLists: d.allowLists(top.get("allowLists")),
 		PodCIDRs:   d.podCIDRs(top.get("podCIDRs")),
 	}
+}
+
+func (d *decoder) provider(v value) string {
+	name := strings.ToLower(d.text(v))
+	if name != "" && len(d.providers) > 0 && !slices.Contains(d.providers, name) {
+		d.fail(v, "%q is none of %s%s", name, strings.Join(d.providers, ", "), text.Suggest(name, d.providers))
+	}
+	return name
 }
 
 func (d *decoder) podCIDRs(v value) inventory.PodCIDRPolicy {

@@ -59,7 +59,7 @@ func TestOneFaultIsOneError(t *testing.T) {
 		{head + "    nodes: {a: 'b,c'}\n    tags: t", 3, "not a label selector"},
 		{nodes, 2, "addresses or tags is required"},
 		{nodes + "    addresses: []", 2, "addresses or tags is required"},
-		{nodes + "    adress: [x]", 4, `did you mean "addresses"`},
+		{nodes + "    adress: [x]", 4, `did you mean "addresses"`}, //nolint:misspell // the slip under test
 		{nodes + "    tags: '!retired,env!=dev'", 4, "only excludes"},
 		{nodes + "    tags: !retired,env=prod", 4, "put the value in quotes"},
 		{nodes + "    tags: [env=prod, !retired]", 4, "put the value in quotes"},

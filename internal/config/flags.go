@@ -89,9 +89,10 @@ func (d *decoder) override(flags *pflag.FlagSet, c *Config) error {
 	if err != nil {
 		return fmt.Errorf("reading the flags: %w", err)
 	}
-	for name, field := range map[string]*string{
-		"provider": &c.Provider, "scope-project": &c.Scope.Project, "scope-compartment": &c.Scope.Compartment,
-	} {
+	if v := o.get("provider"); !v.empty() {
+		c.Provider = d.provider(v)
+	}
+	for name, field := range map[string]*string{"scope-project": &c.Scope.Project, "scope-compartment": &c.Scope.Compartment} {
 		if v := o.get(name); !v.empty() {
 			*field = d.text(v)
 		}

@@ -97,7 +97,7 @@ func nearestKey(key string, keys []string) (string, bool) {
 
 func synonym(key string) string {
 	return map[string]string{
-		"selector": "nodes", "nodeselector": "nodes", "ip": "addresses", "ips": "addresses", "adress": "addresses",
+		"selector": "nodes", "nodeselector": "nodes", "ip": "addresses", "ips": "addresses", "adress": "addresses", //nolint:misspell // a common slip
 		"labels": "tags", "filter": "tags", "cloud": "provider", "type": "kind", "taintkey": "taint",
 	}[strings.ToLower(key)]
 }

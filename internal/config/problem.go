@@ -35,9 +35,10 @@ func (p problem) Error() string {
 
 // decoder collects every problem, so that one run reports them all.
 type decoder struct {
-	file     string
-	problems []problem
-	notes    []string
+	file      string
+	providers []string
+	problems  []problem
+	notes     []string
 	// omitted counts the problems past maxProblems.
 	omitted int
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/provider"
@@ -29,10 +30,21 @@ func (t *typeMeta) note(name string, value jsontext.Value) {
 	case "apiVersion":
 		t.apiVersion = unquote(value)
 	case "kind":
-		t.kind = unquote(value)
+		t.kind = usualKind(unquote(value))
 	case "metadata":
 		t.named = slices.Contains(keysOf(value), "name")
 	}
+}
+
+// usualKind respells a kind that was typed by hand, so that "node" is not passed over as some other kind.
+func usualKind(kind string) string {
+	typed := strings.Trim(norm.NFKC.String(kind), " .")
+	for _, known := range []string{"Node", "Pod", "Service", "ConfigMap", "ClusterCIDR", "ServiceCIDR", "Deployment", "DaemonSet", "List", "NodeList"} {
+		if strings.EqualFold(typed, known) {
+			return known
+		}
+	}
+	return kind
 }
 
 func (t typeMeta) isKube() bool {

@@ -36,7 +36,7 @@ func (v *valueReader) Read(p []byte) (int, error) {
 		b := in[i]
 		p[n], n, i = b, n+1, i+1
 		switch b {
-		case '\n':
+		case '\n', ' ':
 			for i < len(in) && in[i] == ' ' {
 				i++
 			}
@@ -225,7 +225,11 @@ func (w *walk) explain(err error) error {
 	}
 	unread := w.dec.UnreadBuffer()
 	before := unread[:min(max(syntax.ByteOffset-w.dec.InputOffset(), 0), int64(len(unread)))]
-	return at(w.lineNow()+countLines(before), syntaxError("broken JSON: "+strings.TrimPrefix(syntax.Err.Error(), "jsontext: ")))
+	cause := strings.TrimPrefix(syntax.Err.Error(), "jsontext: ")
+	if strings.HasPrefix(cause, "invalid character ',' at start") {
+		cause = "a comma with no value after it; remove the comma"
+	}
+	return at(w.lineNow()+countLines(before), syntaxError("broken JSON: "+cause))
 }
 
 // unquote is the text of a JSON string, and empty for any other value.

@@ -61,7 +61,7 @@ func (f *file) classify(head []byte) lineKind {
 	switch {
 	case line == "":
 		return lineBlank
-	case line[0] == '#', strings.HasPrefix(line, "%YAML"):
+	case line[0] == '#', strings.HasPrefix(line, "%YAML"), strings.HasPrefix(line, "//"), isSheetTitle(line):
 		return lineComment
 	case strings.HasPrefix(line, "```"), strings.HasPrefix(line, "~~~"):
 		return lineFence
@@ -119,6 +119,15 @@ func isHeading(line string) bool {
 	return slices.ContainsFunc(words, func(w string) bool {
 		return slices.Contains([]string{"NAME", "ID", "IP", "ADDRESS", "PUBLICIP", "INSTANCEID"}, w)
 	})
+}
+
+// isSheetTitle recognises what a spreadsheet saves above a table: its "sep=" line, or a row with one cell at most.
+func isSheetTitle(line string) bool {
+	if len(line) == len("sep=,") && strings.HasPrefix(line, "sep=") {
+		return true
+	}
+	cell := strings.TrimRight(line, ",;")
+	return len(line)-len(cell) >= 2 && !strings.ContainsAny(cell, ",;=")
 }
 
 func isBoxed(line string) bool {

@@ -14,10 +14,10 @@ func (c *collector) result() Result {
 		r.Inventory, r.Policy = c.snapshot.Inventory, &c.snapshot.Policy
 	}
 	inv := &r.Inventory
-	inv.Offline = true
 	if c.snapshot != nil && len(c.listings) == 0 && len(c.lists) == 0 {
 		return r // untouched, so that it replays exactly
 	}
+	inv.Offline = true
 	c.fillCluster(&inv.Cluster)
 	c.fillCloud(inv)
 	c.addGaps(inv)

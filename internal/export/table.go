@@ -48,7 +48,7 @@ func contentRows(b block) (rows []row, cut bool) {
 		switch trimmed := strings.TrimSpace(line); {
 		case isEllipsis(trimmed):
 			cut = true
-		case trimmed != "" && trimmed[0] != '#' && !isRule(trimmed):
+		case strings.Trim(trimmed, ",;") != "" && trimmed[0] != '#' && !isRule(trimmed):
 			rows = append(rows, row{line: b.line + i, text: strings.TrimRight(line, " ")})
 		}
 	}

@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ipctl/ipctl/internal/text"
 )
 
 // encode relies on this encoder's way of writing a nil list as [] and a nil map as {}.
@@ -34,37 +33,14 @@ func writeJSON(b *bytes.Buffer, r *Report, oneLine bool) error {
 	if err != nil {
 		return err
 	}
-	writeEscaped(b, data, func(c rune) string {
-		if high, low := utf16.EncodeRune(c); high != unicode.ReplacementChar {
-			return fmt.Sprintf(`\u%04x\u%04x`, high, low)
-		}
-		return fmt.Sprintf(`\u%04x`, c)
-	})
+	text.WriteJSON(b, data)
 	b.WriteByte('\n')
 	return nil
 }
 
-// writeEscaped escapes what JSON and YAML allow in a quoted string but a terminal
-// would act on, such as a direction override. A parser reads the same value.
-func writeEscaped(b *bytes.Buffer, data []byte, escape func(rune) string) {
-	for {
-		i := bytes.IndexFunc(data, invisible)
-		if i < 0 {
-			b.Write(data)
-			return
-		}
-		b.Write(data[:i])
-		c, size := utf8.DecodeRune(data[i:])
-		b.WriteString(escape(c))
-		data = data[i+size:]
-	}
-}
-
-func invisible(c rune) bool { return c != '\n' && !unicode.IsGraphic(c) }
-
 func writeYAML(b *bytes.Buffer, r *Report, separate bool) error {
 	document, err := tree(r, func(s string) any {
-		if strings.ContainsFunc(s, invisible) {
+		if strings.ContainsFunc(s, text.Invisible) {
 			return quoted(s)
 		}
 		return s
@@ -81,7 +57,7 @@ func writeYAML(b *bytes.Buffer, r *Report, separate bool) error {
 	if separate {
 		b.WriteString("---\n")
 	}
-	writeEscaped(b, data.Bytes(), func(c rune) string { return fmt.Sprintf(`\U%08X`, c) })
+	text.WriteYAML(b, data.Bytes())
 	return nil
 }
 

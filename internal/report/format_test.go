@@ -33,7 +33,7 @@ func TestParseFormat(t *testing.T) {
 		"cidr":                                 "list addresses",
 		"jsonpath":                             "a template must follow",
 		"jsonpath={.nodes[":                    "unterminated",
-		"jsonpath={.nodes[*].nmae}":            `no field "nmae"; did you mean "name"?`,
+		"jsonpath={.nodes[*].namr}":            `no field "namr"; did you mean "name"?`,
 		"jsonpath={.addresses[0].tags}{.oops}": `no field "oops"`,
 		"jsonpath={nodes}":                     "starts with a dot",
 		"jsonpath={range .nodes[*]}{.name}":    "no {end}",

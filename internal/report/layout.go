@@ -50,7 +50,7 @@ func fit(t *table, width int) layout {
 			return l
 		case l.gap == roomyGap:
 			l.gap = tightGap
-		case t.columns[last].prose && width-start >= minProse:
+		case t.columns[last].prose && width-start >= minProse && (width-start >= longestWord(t, last) || t.columns[next].spill == 0):
 			l.wrapAt = start
 			return l
 		case t.columns[next].spill == 0:
@@ -62,6 +62,16 @@ func fit(t *table, width int) layout {
 		}
 	}
 	return l
+}
+
+// longestWord is the width below which a column cannot wrap.
+func longestWord(t *table, column int) (longest int) {
+	for _, row := range t.rows {
+		for word := range strings.FieldsSeq(strings.ReplaceAll(text.Clean(row[column]), ",", ", ")) {
+			longest = max(longest, widthOf(word))
+		}
+	}
+	return longest
 }
 
 func (t *terminal) table(tab *table) {

@@ -58,7 +58,8 @@ func joinTable(r *Report) (*table, []Address) {
 	t := &table{columns: []column{
 		{name: "NODE"}, {name: "STATUS"}, {name: "ZONE", spill: 2}, {name: "POOL", spill: 1}, {name: "SERVER", spill: 4, blank: unknownIf(r.Unread.Servers)},
 		{name: "ADDRESS", blank: unknownIf(r.Unread.Addresses)}, {name: "IP-ZONE", spill: 3},
-		{name: "OUTBOUND", wide: true, spill: 6}, {name: "POD CIDRS", wide: true, spill: 7}, {name: "ID", wide: true, spill: 8},
+		{name: "OUTBOUND", wide: true, spill: 6, blank: unknownIf(r.Unread.Servers)},
+		{name: "POD CIDRS", wide: true, spill: 7}, {name: "ID", wide: true, spill: 8},
 		{name: "TAGS", prose: true, spill: 5},
 	}}
 	known, shown := r.addressesByText(), map[netip.Addr]bool{}
@@ -113,7 +114,7 @@ func nodeTable(r *Report) *table {
 		{name: "NODE"}, {name: "STATUS"}, {name: "ZONE", spill: 4}, {name: "POOL", spill: 1},
 		{name: "SERVER", spill: 2, blank: unknownIf(r.Unread.Servers)}, {name: "MATCHED BY", spill: 3},
 		{name: "ADDRESS", blank: unknownIf(r.Unread.Addresses)},
-		{name: "OUTBOUND", wide: true, spill: 5}, {name: "POD CIDRS", wide: true, spill: 6},
+		{name: "OUTBOUND", wide: true, spill: 5, blank: unknownIf(r.Unread.Servers)}, {name: "POD CIDRS", wide: true, spill: 6},
 	}}
 	for _, n := range r.Nodes {
 		matched := n.MatchedBy

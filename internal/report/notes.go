@@ -43,11 +43,12 @@ func writeNotes(w io.Writer, r *Report, o Options) error {
 
 // noteworthy reports whether a finding adds something to a list or to the steps.
 func (r *Report) noteworthy(f finding.Finding) bool {
-	if f.Code == finding.EgressUnchanged && slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == "attach" }) {
+	if f.Code == finding.EgressUnchanged && slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Action == "attach" && (s.Status == Done || s.Status == Planned) }) {
 		return true // the attach alone does not make the address work
 	}
-	planned := r.DryRun && len(r.Steps) > 0 && strings.HasPrefix(f.Fix, "ipctl reconcile")
-	return f.Severity != finding.Info && !planned
+	// A step that is planned, or has just failed, says the same.
+	echo := r.DryRun || f.Code == finding.NodeUnassigned || f.Code == finding.AddressUnassigned
+	return f.Severity != finding.Info && (!echo || len(r.Steps) == 0 || !strings.HasPrefix(f.Fix, "ipctl reconcile"))
 }
 
 // emptyNote says that a list has no rows, or is empty if it has some.

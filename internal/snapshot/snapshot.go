@@ -3,12 +3,14 @@
 package snapshot
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/text"
 )
 
 // What a snapshot file says of itself.
@@ -34,14 +36,20 @@ type header struct {
 
 // Write prints s as indented JSON.
 func Write(w io.Writer, s Snapshot) error {
-	out := json.NewEncoder(w)
+	var plain, escaped bytes.Buffer
+	out := json.NewEncoder(&plain)
 	out.SetIndent("", "  ")
 	out.SetEscapeHTML(false)
 	file := struct {
 		header
 		Snapshot
 	}{header{APIVersion, Kind, Version}, s}
-	if err := out.Encode(file); err != nil {
+	err := out.Encode(file)
+	if err == nil {
+		text.WriteJSON(&escaped, plain.Bytes())
+		_, err = escaped.WriteTo(w)
+	}
+	if err != nil {
 		return fmt.Errorf("writing the snapshot: %w", err)
 	}
 	return nil
