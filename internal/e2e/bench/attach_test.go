@@ -58,7 +58,7 @@ func benchmarkAttach(b *testing.B, name string, actionTime time.Duration) {
 		checked = append(checked, timed(all(sdk.attachChecked)))
 		ours = append(ours, timed(func() { s.Expect(0, "reconcile") }))
 		for _, a := range f.addresses {
-			if holder := s.Sim.Holder(a); s.Node(holder).Labels[addressLabel(a)] != "true" {
+			if holder := s.Sim.Holder(a); !labelled(s, holder, a) {
 				b.Fatalf("%s lacks the label of %s", holder, a.IP)
 			}
 		}

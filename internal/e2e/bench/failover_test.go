@@ -31,7 +31,7 @@ func BenchmarkFailover(b *testing.B) {
 	s.Sim.Attach(a, f.servers[0])
 
 	startController(s)
-	ours := reactions(s, a, trials, func(holder string) bool { return s.Node(holder).Labels[addressLabel(a)] == "true" })
+	ours := reactions(s, a, trials, func(holder string) bool { return labelled(s, holder, a) })
 	figures.add(b,
 		limitFigure("Failover reaction, median", seconds, median(ours).Seconds(), 0.1),
 		limitFigure(fmt.Sprint("Failover reaction, worst of ", trials), seconds, slices.Max(ours).Seconds(), 1),

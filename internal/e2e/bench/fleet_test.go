@@ -33,7 +33,7 @@ type fleet struct {
 	addresses []*cloudsim.Address
 }
 
-// newFleet fills the cloud. The first served nodes each hold an address, and are labelled so.
+// newFleet fills the cloud. The first served nodes each hold an address.
 func newFleet(sim *cloudsim.Sim, nodes, addresses, served int) *fleet {
 	f := &fleet{sim: sim}
 	for range nodes {
@@ -41,13 +41,22 @@ func newFleet(sim *cloudsim.Sim, nodes, addresses, served int) *fleet {
 	}
 	for i := range addresses {
 		if a := f.addAddress(); i < served {
-			sim.Attach(a, f.servers[i])
-			for _, key := range []string{"pool.ipctl.io/egress", "name.ipctl.io/" + a.Name, addressLabel(a)} {
-				f.nodes[i].Labels[key] = "true"
-			}
+			f.serve(i, a)
 		}
 	}
 	return f
+}
+
+// serve leaves a node as an earlier reconcile would have.
+func (f *fleet) serve(i int, a *cloudsim.Address) {
+	f.sim.Attach(a, f.servers[i])
+	labels := []string{inventory.AddressLabel(a.IP), inventory.LabelNamePrefix + a.Name, inventory.LabelPoolPrefix + "egress"}
+	for _, key := range labels {
+		f.nodes[i].Labels[key] = "true"
+	}
+	f.nodes[i].Annotations = map[string]string{
+		inventory.AnnotationMarksPrefix + "egress": strings.Join(labels, ","), inventory.AnnotationConfigure: a.IP.String() + "/32",
+	}
 }
 
 func (f *fleet) addServer() kubetest.Node {
@@ -75,8 +84,9 @@ func nth(half byte, n int) netip.Addr {
 	return netip.AddrFrom4([4]byte{198, half, byte((n + 1) >> 8), byte(n + 1)})
 }
 
-func addressLabel(a *cloudsim.Address) string {
-	return "address.ipctl.io/" + strings.ReplaceAll(a.IP.String(), ".", "-")
+// labelled reports whether the node's labels say that it holds a.
+func labelled(s *harness.Site, node string, a *cloudsim.Address) bool {
+	return s.Node(node).Labels[inventory.AddressLabel(a.IP)] == "true"
 }
 
 // holders counts the servers that hold an address.

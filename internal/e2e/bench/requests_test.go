@@ -100,7 +100,7 @@ func churnRequests(b *testing.B, mode inventory.Mode) (hourly float64) {
 		time.Sleep(minute / 4)
 
 		s.Must(s.Plane.Cordon(ctx, old.Name, true))
-		s.Eventually("the address moves to the new node", func() bool { return s.Node(joined.Name).Labels[addressLabel(a)] == "true" })
+		s.Eventually("the address moves to the new node", func() bool { return labelled(s, joined.Name, a) })
 		if holder := s.Sim.Holder(a); holder != joined.Name {
 			b.Fatalf("%s is labelled with an address of %q", joined.Name, holder)
 		}

@@ -78,6 +78,9 @@ type table []figure
 func (t *table) add(b *testing.B, rows ...figure) {
 	b.ReportMetric(0, "ns/op") // it would be mostly set-up
 	for _, row := range rows {
+		if testing.Verbose() {
+			b.Log(strings.Join(row.cells(), " | "))
+		}
 		*t = append(slices.DeleteFunc(*t, func(f figure) bool { return f.work == row.work && f.beside == row.beside }), row)
 	}
 }
