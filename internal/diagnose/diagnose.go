@@ -94,7 +94,7 @@ func Report(p *plan.Plan, o Options) *report.Report {
 
 func (d *doctor) examine() {
 	// Most steps have a finding.
-	d.findings = slices.Grow(d.findings, len(d.Plan.Steps)+len(d.loose))
+	d.findings = slices.Grow(d.findings, len(d.Steps)+len(d.loose))
 	d.checkGaps()
 	d.checkTools()
 	d.checkLedger()

@@ -12,8 +12,8 @@ import (
 
 // checkDrift reports the drift behind the steps that move no address.
 func (d *doctor) checkDrift() {
-	for i := range d.Plan.Steps {
-		switch s := &d.Plan.Steps[i]; s.Action {
+	for i := range d.Steps {
+		switch s := &d.Steps[i]; s.Action {
 		case plan.Mark:
 			d.staleMarks(s)
 		case plan.Allow, plan.Disallow:

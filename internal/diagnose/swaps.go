@@ -13,8 +13,8 @@ import (
 
 // checkLedger reports the changes that are half done or held back.
 func (d *doctor) checkLedger() {
-	for i := range d.Plan.Steps {
-		if s := &d.Plan.Steps[i]; s.Action == plan.Settle {
+	for i := range d.Steps {
+		if s := &d.Steps[i]; s.Action == plan.Settle {
 			d.interrupted(s)
 		}
 	}

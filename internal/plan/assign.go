@@ -1,15 +1,17 @@
 package plan
 
 import (
+	"net/netip"
 	"slices"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 )
 
 // Assign is the goal of putting an address on a node: the one that ref names, or
-// if ref is empty the best of the node's pool. With move it may come from another node.
+// if ref is empty the best of each of the node's pools. With move it may come from another node.
 func Assign(node, ref string, move bool) Goal {
 	involved := map[string]bool{node: true}
+	var chosen netip.Addr
 	return func(p *Plan) ([]Step, error) {
 		n, err := p.namedNode(node)
 		if err != nil {
@@ -18,37 +20,59 @@ func Assign(node, ref string, move bool) Goal {
 		if n.Server == nil {
 			return nil, &Refusal{Reason: n.Link.Problem, Plan: p, Node: n}
 		}
-		// The request goes before whatever reconcile had in mind for this server.
-		n.Server.gaining = nil
-		var a *Address
-		if ref == "" {
-			a, err = p.choose(n)
-		} else {
-			a, err = p.namedAddress(ref)
-		}
-		if err != nil {
+		a, own, err := p.assign(n, ref, move)
+		switch done := p.byIP[chosen]; {
+		case len(own) > 0 && own[0].Action == Settle:
+			return own, nil
+		case err == nil:
+			chosen = a.IP
+		case ref == "" && done != nil && done.On == n.Server:
+			// Once one pool has served the node, it is too late to refuse over the next.
+			a = done
+		default:
 			return nil, err
-		}
-		if settles := p.interrupted(n.Server, a.On); len(settles) > 0 {
-			return settles, nil
-		}
-		var own []Step
-		if n.Excluded() {
-			own = append(own, excludeStep(n, false))
-		}
-		if a.Parked {
-			own = append(own, parkStep(a, false))
-		}
-		if a.On != n.Server {
-			rules, err := p.vet(n, a, move)
-			if err != nil {
-				return nil, err
-			}
-			a.Leaves = ""
-			own = append(own, p.place(a, n, rules))
 		}
 		return p.follow(own, a, involved), nil
 	}
+}
+
+// assign picks the address, and lists the request's own steps.
+func (p *Plan) assign(n *Node, ref string, move bool) (a *Address, own []Step, err error) {
+	// The request goes before whatever reconcile had in mind for this server.
+	defer func(gaining []*Address) { n.Server.gaining = gaining }(n.Server.gaining)
+	n.Server.gaining = nil
+	if ref == "" {
+		a, err = p.choose(n)
+	} else {
+		a, err = p.namedAddress(ref)
+	}
+	if err != nil {
+		// The address that would fit may be the one of an interrupted swap.
+		if settles := p.interrupted(n.Server); ref == "" && len(settles) > 0 {
+			return nil, settles, nil
+		}
+		return nil, nil, err
+	}
+	if settles := p.interrupted(n.Server, a.On); len(settles) > 0 {
+		return a, settles, nil
+	}
+	if n.Excluded() {
+		own = append(own, excludeStep(n, false))
+	}
+	if a.Parked {
+		own = append(own, parkStep(a, false))
+	}
+	if a.On != n.Server {
+		rules, err := p.vet(n, a, move)
+		if err != nil {
+			return nil, nil, err
+		}
+		// A copy, since the plan is still to be reported on, and has reasons of its own for the address.
+		requested := *a
+		requested.Leaves = ""
+		own = append(own, p.place(&requested, n, rules))
+	}
+	return a, own, nil
 }
 
 // choose picks the node's address from its first pool that it has none of, per-node pools first.

@@ -15,6 +15,7 @@ func (p *Plan) index() {
 	p.Nodes = make([]*Node, len(nodes))
 	for i := range nodes {
 		nodes[i].Node, p.Nodes[i] = &inv.Cluster.Nodes[i], &nodes[i]
+		nodes[i].readLabels()
 	}
 	slices.SortFunc(p.Nodes, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
 

@@ -19,6 +19,15 @@ func hasKey(set []label, key string) bool {
 	return slices.ContainsFunc(set, func(l label) bool { return l.key == key })
 }
 
+func (n *Node) readLabels() {
+	for key := range n.Labels {
+		if strings.HasPrefix(key, inventory.LabelPoolPrefix) || strings.HasPrefix(key, inventory.LabelAddressPrefix) || strings.HasPrefix(key, inventory.LabelNamePrefix) {
+			n.marks = append(n.marks, key)
+		}
+	}
+	n.excluded = n.Node.Excluded()
+}
+
 // nameOwners maps each name to its reserved address, or to nil where two share it.
 func (p *Plan) nameOwners() map[string]*Address {
 	var owners map[string]*Address
@@ -57,7 +66,7 @@ func (m *marker) survey(n *Node) {
 
 func (m *marker) want(n *Node, a *Address) {
 	key := inventory.AddressLabel(a.IP)
-	if _, has := n.Labels[key]; !has && (a.Pending || slices.ContainsFunc(m.labelled[a.IP], func(o *Node) bool { return o != n })) {
+	if !slices.Contains(n.marks, key) && (a.Pending || slices.ContainsFunc(m.labelled[a.IP], func(o *Node) bool { return o != n })) {
 		return
 	}
 	add := func(key, value string) { m.wanted = append(m.wanted, label{key, value, a.Pool}) }
@@ -65,7 +74,7 @@ func (m *marker) want(n *Node, a *Address) {
 	add(key, "true")
 	if m.owners[a.Name] == a {
 		// The part of a key after its prefix has the syntax of a value.
-		if key := inventory.LabelNamePrefix + a.Name; n.Labels[key] != "" || len(validation.IsValidLabelValue(a.Name)) == 0 {
+		if key := inventory.LabelNamePrefix + a.Name; slices.Contains(n.marks, key) || len(validation.IsValidLabelValue(a.Name)) == 0 {
 			add(key, "true")
 		}
 	}
@@ -105,21 +114,31 @@ func (m *marker) subject(key string) *Address {
 // staleLabels lists the labels that this run owns and that are no longer true.
 func (m *marker) staleLabels(n *Node) []string {
 	var stale []string
-	for key := range n.Labels {
-		if hasKey(m.wanted, key) {
-			continue
-		}
-		a := m.subject(key)
-		owned := a != nil && (a.Pool != nil || a == m.named) || hasKey(m.recorded, key) ||
-			slices.ContainsFunc(m.Pools, func(pool *Pool) bool { return pool.label == key })
-		switch {
-		case !owned:
-		case a != nil && a.Node() == n:
-			// An address that left its pool but not its node keeps its own labels.
-		case m.sure(n) || a != nil && a.Node() != nil:
+	for _, key := range n.marks {
+		if m.stale(n, key) {
 			stale = append(stale, key)
 		}
 	}
+	// Legacy labels are known by the record alone.
+	for _, l := range m.recorded {
+		if _, has := n.Labels[l.key]; has && !slices.Contains(n.marks, l.key) && m.stale(n, l.key) {
+			stale = append(stale, l.key)
+		}
+	}
 	slices.Sort(stale)
-	return stale
+	return slices.Compact(stale)
+}
+
+func (m *marker) stale(n *Node, key string) bool {
+	if hasKey(m.wanted, key) {
+		return false
+	}
+	a := m.subject(key)
+	owned := a != nil && (a.Pool != nil || a == m.named) || hasKey(m.recorded, key) ||
+		slices.ContainsFunc(m.Pools, func(pool *Pool) bool { return pool.label == key })
+	// An address that left its pool but not its node keeps its own labels.
+	if !owned || a != nil && a.Node() == n {
+		return false
+	}
+	return m.sure(n) || a != nil && a.Node() != nil
 }

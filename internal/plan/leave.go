@@ -36,7 +36,7 @@ func (p *Plan) bare(a *Address) bool {
 	}
 	return !slices.ContainsFunc(a.On.Public, func(ip inventory.PublicIP) bool {
 		other := p.Reserved(ip)
-		return inventory.FamilyOf(ip.IP) == a.Family() && other != a && (other == nil || !other.released)
+		return inventory.FamilyOf(ip.IP) == a.Family() && (other == nil || other.Address != a.Address && !other.released)
 	})
 }
 

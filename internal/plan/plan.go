@@ -63,7 +63,14 @@ type Node struct {
 	Members []*Member
 	// Failure is the latest failed change on this node, if any.
 	Failure *inventory.Failure
+
+	// marks holds the keys of its pool, address and name labels, which saves going through all its labels again.
+	marks    []string
+	excluded bool
 }
+
+// Excluded reports whether the node was released and is to be left alone.
+func (n *Node) Excluded() bool { return n.excluded }
 
 // Held lists the reserved addresses on the node.
 func (n *Node) Held() []*Address {

@@ -63,10 +63,11 @@ func (p *Plan) fillAddresses(pool *Pool) {
 	pool.Unsure = len(pool.Tags) > 0 && p.Gaps.Has(inventory.SubjectTags)
 	var candidates []*Address
 	seen := make(map[*Address]bool, len(pool.Addresses))
+	missing := map[string]bool{}
 	for _, entry := range pool.Addresses {
 		found := p.Find(entry)
-		if len(found) == 0 {
-			pool.Missing = append(pool.Missing, entry)
+		if len(found) == 0 && !missing[entry] {
+			missing[entry], pool.Missing = true, append(pool.Missing, entry)
 		}
 		for _, a := range found {
 			if !seen[a] {

@@ -96,7 +96,7 @@ func (p *Plan) private(s *Server) bool {
 	if len(n.ExternalIPs) > 0 || n.Unknown.IPs && s.Assumed {
 		return false
 	}
-	for key := range n.Labels {
+	for _, key := range n.marks {
 		if ip, ok := inventory.LabelledAddress(key); ok && p.ledger.Private[ip] != s.ID {
 			return false
 		}

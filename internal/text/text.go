@@ -75,11 +75,21 @@ func Nearest(word string, candidates []string) (string, bool) {
 		if difference := utf8.RuneCountInString(word) - utf8.RuneCountInString(c); max(difference, -difference) > least {
 			continue
 		}
-		if d := Distance(word, c); d < least || d == least && c < best {
+		d := Distance(word, c)
+		if d == 2 && letters(word) == letters(c) {
+			d = 1 // two swapped letters are one slip
+		}
+		if d < least || d == least && c < best {
 			best, least = c, d
 		}
 	}
 	return best, best != ""
+}
+
+func letters(s string) string {
+	runes := []rune(strings.ToLower(s))
+	slices.Sort(runes)
+	return string(runes)
 }
 
 // Suggest is `; did you mean "x"?`, or empty when nothing is near.

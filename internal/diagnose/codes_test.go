@@ -1,0 +1,350 @@
+package diagnose_test
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/ipctl/ipctl/internal/finding"
+	"github.com/ipctl/ipctl/internal/inventory"
+	"github.com/ipctl/ipctl/internal/plan/plantest"
+	"github.com/ipctl/ipctl/internal/report"
+)
+
+// A pair is two worlds that differ in one fact: the code fires in one and not in its twin.
+type pair struct {
+	code finding.Code
+	name string
+	// cloud is plantest.Single if left out.
+	cloud plantest.Cloud
+	// build starts from a served node, a, and a spare address.
+	build func(s *scene, fires bool)
+	// says holds what the severity, message and fix must contain, in order.
+	says []string
+}
+
+// either is the first value where the code must fire, and the second in the twin.
+func either[T any](fires bool, faulty, sound T) T {
+	if fires {
+		return faulty
+	}
+	return sound
+}
+
+func says(parts ...string) []string { return parts }
+
+func allPairs() []pair {
+	return slices.Concat(contextPairs(), addressPairs(), poolPairs(), nodePairs(), cidrPairs())
+}
+
+func TestEveryCodeHasAPair(t *testing.T) {
+	for _, entry := range finding.Catalogue() {
+		if !slices.ContainsFunc(allPairs(), func(p pair) bool { return p.code == entry.Code }) {
+			t.Errorf("%s has no case where it fires, with a twin where it does not", entry.Code)
+		}
+	}
+}
+
+func TestCodes(t *testing.T) {
+	for _, p := range allPairs() {
+		t.Run(string(p.code)+"/"+p.name, func(t *testing.T) {
+			run := func(fires bool) *report.Report {
+				s := newScene(cmp.Or(p.cloud, plantest.Single()))
+				p.build(s, fires)
+				r := s.report()
+				checkFindings(t, r)
+				return r
+			}
+			fired := run(true)
+			if text := spell(fired, p.code); text == "" {
+				t.Errorf("it does not fire; there is only:\n%s", spell(fired))
+			} else {
+				contains(t, text, p.says...)
+			}
+			if text := spell(run(false), p.code); text != "" {
+				t.Errorf("it fires in the twin:\n%s", text)
+			}
+		})
+	}
+}
+
+func contextPairs() []pair {
+	return []pair{
+		{code: finding.NotChecked, name: "a gap that matters", build: func(s *scene, fires bool) {
+			s.Gap(either(fires, inventory.SubjectAddresses, inventory.SubjectPods), "z2")
+		}, says: says("warning", "addresses in z2: access was denied")},
+		{code: finding.NotChecked, name: "other products matter once an entry is missing", build: func(s *scene, fires bool) {
+			s.Gap(inventory.SubjectLookAlikes, "")
+			s.List("203.0.113.1", either(fires, "203.0.113.77", "203.0.113.2"))
+		}, says: says("203.0.113.77 is not among the reserved addresses")},
+		{code: finding.NotChecked, name: "hidden labels", build: func(s *scene, fires bool) {
+			s.a.Node.Unknown.Labels, s.Pool().Nodes = true, plantest.Selector(either(fires, "role=egress", "*"))
+		}, says: says("labels of a", "kubectl get nodes -o yaml")},
+		{code: finding.NotChecked, name: "a hidden providerID", build: func(s *scene, fires bool) {
+			b := s.Node("b").Bare()
+			b.Node.Unknown.ProviderID, b.NoServer = true, fires
+		}, says: says("find the server of b")},
+		{code: finding.NotChecked, name: "an address with no zone", build: func(s *scene, fires bool) { s.spare.Reach = either(fires, "", "z1") },
+			says: says("zone is unknown for 203.0.113.2", "cloud list addresses")},
+		{code: finding.NotChecked, name: "no cloud", build: func(s *scene, fires bool) { s.NoAdvisor = fires }, says: says("no cloud is known", "--provider")},
+		{code: finding.RivalController, build: func(s *scene, fires bool) {
+			theirs := inventory.NewPool("theirs")
+			theirs.Addresses = []string{either(fires, "ip-2", "ip-9")}
+			s.Tagged(9, "")
+			s.Cluster.Rivals = []inventory.Rival{{Tool: "kubeip", Object: "deployment/kubeip", Namespace: "kube-system", Pools: []inventory.Pool{theirs}}}
+		}, says: says("deployment/kubeip in kube-system", "ipctl init --from kubeip")},
+		{code: finding.SettingIgnored, build: func(s *scene, fires bool) {
+			s.Cluster.Ignored = either(fires, []inventory.IgnoredSetting{{Tool: "node-coffee", Key: "RETRIES_NUMBER", Reason: "it never reads it"}}, nil)
+		}, says: says("node-coffee ignores RETRIES_NUMBER")},
+		{code: finding.SwapInterrupted, build: func(s *scene, fires bool) {
+			if b := s.Node("b").Interrupted(s.spare, time.Hour); !fires {
+				b.Has(s.spare)
+			}
+		}, says: says("error", "2026-03-01 11:00 UTC", "b has no public IP", "ipctl reconcile")},
+		{code: finding.SwapFailed, name: "until the hold ends", build: func(s *scene, fires bool) {
+			s.Node("b")
+			s.Failed("b", 2).Until = s.Time.Add(either(fires, time.Hour, 0))
+		}, says: says("until 2026-03-01 13:00 UTC: quota exceeded", "ipctl assign --node b --ip 203.0.113.2")},
+		{code: finding.SwapFailed, name: "while it holds something back", build: func(s *scene, fires bool) { s.Failed("gone", either(fires, 2, 1)) },
+			says: says("--node NODE")},
+		{code: finding.APIBehindPoolAddress, build: func(s *scene, fires bool) {
+			s.Cluster.Self.APIServer = []netip.Addr{plantest.IP(either(fires, 1, 200))}
+		}, says: says("203.0.113.1 is how ipctl reaches")},
+		{code: finding.AllowListDrift, build: func(s *scene, fires bool) {
+			ref := inventory.AllowListRef{Kind: inventory.AllowDatabase, ID: "db"}
+			rule := inventory.Rule{Traffic: inventory.Traffic{CIDR: netip.PrefixFrom(plantest.IP(either(fires, 9, 1)), 32)}}
+			s.AllowLists, s.Cloud.AllowLists = []inventory.AllowListRule{{Ref: ref}}, []inventory.AllowList{{Ref: ref, Rules: []inventory.Rule{rule}}}
+		}, says: says("error", "allow 203.0.113.1/32")},
+	}
+}
+
+func addressPairs() []pair {
+	allow := func(s *scene, blocks ...string) {
+		for _, block := range blocks {
+			s.options.Allowed = append(s.options.Allowed, netip.MustParsePrefix(block))
+		}
+	}
+	return []pair{
+		{code: finding.AddressNotFound, name: "with a typo hint", build: func(s *scene, fires bool) {
+			s.Address(178)
+			s.List("203.0.113.1", either(fires, "203.0.113.173", "203.0.113.178"))
+		}, says: says("203.0.113.178 is free in z1, a typo?", "pools[0].addresses", "203.0.113.2, 203.0.113.178")},
+		{code: finding.AddressNotFound, name: "by name", build: func(s *scene, fires bool) {
+			s.spare.Name = "egress-two"
+			s.List(either(fires, "egres-two", "egress-two"))
+		}, says: says("egress-two (203.0.113.2) is free")},
+		{code: finding.AddressNotFound, name: "never with a zone unread", build: func(s *scene, fires bool) {
+			if s.List("203.0.113.77"); !fires {
+				s.Gap(inventory.SubjectAddresses, "z2")
+			}
+		}},
+		{code: finding.AddressNotFound, name: "asked about", build: func(s *scene, fires bool) { s.options.Address = either(fires, "ip-7", "ip-2") }},
+		{code: finding.AddressWrongKind, name: "when listed", build: func(s *scene, fires bool) {
+			if s.spare.Kind = inventory.KindLoadBalancer; fires {
+				s.List("ip-1", "ip-2")
+			}
+		}, says: says("a Load Balancer IP cannot go on a VM", "cloud reserve ipv4 zone=z1")},
+		{code: finding.AddressWrongKind, name: "the other family", build: func(s *scene, fires bool) { s.Address6(6); s.List("ip-1", either(fires, "ip-6", "ip-2")) },
+			says: says("family: ipv6")},
+		{code: finding.AddressWrongZone, build: func(s *scene, fires bool) { s.AddressIn(3, "z2"); s.Node("b").In(either(fires, "z3", "z2")) },
+			says: says("203.0.113.3 is in z2", "are in z1, z3", "zone=z3")},
+		{code: finding.AddressWrongZone, name: "not while a node may be anywhere", build: func(s *scene, fires bool) {
+			s.AddressIn(3, "z2")
+			s.Node("b").Node.Unknown.Labels = !fires
+		}},
+		{code: finding.AddressWrongProject, build: func(s *scene, fires bool) { s.a.Server.Project, s.spare.Project = "prod", either(fires, "dev", "prod") },
+			says: says("project dev", "are in prod")},
+		{code: finding.AddressTagMismatch, name: "a near miss", build: func(s *scene, fires bool) {
+			s.Node("b")
+			s.spare.Tags = either(fires, map[string]string{"rloe": "egress"}, map[string]string{"team": "db"})
+		}, says: says("has rloe=egress", "wants role=egress", "cloud tag ip-2 role=egress")},
+		{code: finding.AddressTagMismatch, name: "only while nodes wait", build: func(s *scene, fires bool) {
+			s.Node("b").NoNode, s.spare.Tags["role"] = !fires, "ingress"
+		}},
+		{code: finding.AddressHeldElsewhere, build: func(s *scene, fires bool) { s.Node("b").Has(s.spare).NoNode = fires }, says: says("held by vm-b")},
+		{code: finding.AddressBlocked, build: func(s *scene, fires bool) { s.spare.Blocked = fires }},
+		{code: finding.AddressParked, build: func(s *scene, fires bool) { s.Cluster.Ledger.SetParked(s.spare.IP, fires) },
+			says: says("info", "ipctl release --ip 203.0.113.2 --unpark")},
+		{code: finding.AddressIdle, build: func(s *scene, fires bool) { s.Tagged(3, either(fires, "", "egress")) }, says: says("info", "203.0.113.3 in z1")},
+		{code: finding.AddressIdle, name: "not with the config unread", build: func(s *scene, fires bool) {
+			if s.Pools = nil; !fires {
+				s.Gap(inventory.SubjectConfig, "")
+			}
+		}},
+		{code: finding.AddressUnassigned, name: "it fits", cloud: plantest.Floating(), build: func(s *scene, fires bool) {
+			if s.Pool().Mode = inventory.Failover; !fires {
+				s.a.Holds(s.spare)
+			}
+		}, says: says("203.0.113.2 is on no node; it fits a")},
+		{code: finding.AddressUnassigned, name: "no node is fit", build: func(s *scene, fires bool) {
+			if s.Pool().Mode = inventory.Failover; !fires {
+				s.Gap(inventory.SubjectLedger, "")
+			}
+		}, says: says("no node of pool egress can take it", "ipctl diagnose --ip 203.0.113.2")},
+		{code: finding.AddressNotAllowed, name: "a pool's address", build: func(s *scene, fires bool) { allow(s, either(fires, "203.0.113.0/31", "203.0.113.0/30")) },
+			says: says("203.0.113.2 is in pool egress", "ipctl list addresses -o cidr")},
+		{code: finding.AddressNotAllowed, name: "a selected node", build: func(s *scene, fires bool) {
+			allow(s, "203.0.113.0/24")
+			s.Node("b").Label("role", either(fires, "egress", "db"))
+		}, says: says("b leaves from 192.0.2.2", "ephemeral")},
+		{code: finding.AddressNotAllowed, name: "from the nodes alone", build: func(s *scene, fires bool) {
+			s.NoAdvisor, s.Pools = true, nil
+			allow(s, either(fires, "203.0.113.2/32", "203.0.113.1/32"))
+		}, says: says("from Node status")},
+		{code: finding.ReverseDNSDrift, build: func(s *scene, fires bool) {
+			s.Pool().ReverseDNS, s.held.Reverse, s.spare.Reverse = "example.com", "1-113-0-203.example.com", either(fires, "", "2-113-0-203.example.com")
+		}, says: says("should be 2-113-0-203.example.com")},
+	}
+}
+
+func poolPairs() []pair {
+	return []pair{
+		{code: finding.PoolEmpty, build: func(s *scene, fires bool) { s.Pool().Tags[0].Values[0] = either(fires, "egres", "egress") },
+			says: says("the nearest tags are role=egress", "cloud reserve ipv4 zone=z1 role=egres")},
+		{code: finding.PoolEmpty, name: "never with the tags unread", build: func(s *scene, fires bool) {
+			if s.held.Tags, s.spare.Tags = nil, nil; !fires {
+				s.Gap(inventory.SubjectTags, "")
+			}
+		}},
+		{code: finding.PoolSelectsNoNode, build: func(s *scene, fires bool) {
+			s.Pool().Nodes = plantest.Selector(either(fires, "rol=egress", "role=egress"))
+		},
+			says: says("nearest labels are role=egress", "pools[0].nodes")},
+		{code: finding.PoolSelectsNoNode, name: "an earlier pool has them all", build: func(s *scene, fires bool) {
+			s.AddPool("late", "*", "role=late").Mode = either(fires, inventory.PerNode, inventory.Failover)
+		}, says: says("earlier per-node pool, such as egress")},
+		{code: finding.PoolOverlap, build: func(s *scene, fires bool) { s.AddPool("late", "*", either(fires, "role", "role=late")) }, says: says("belongs to egress")},
+		{code: finding.PoolExhausted, build: func(s *scene, fires bool) { s.Node("b"); s.Node("c").NoNode = !fires },
+			says: says("error", "egress needs 1 more address in z1; waiting: c", "cloud reserve ipv4 zone=z1 role=egress")},
+		{code: finding.PoolExhausted, name: "a note under allowShortage", build: func(s *scene, fires bool) {
+			s.Node("b").In(either(fires, "z2", "z1"))
+			s.Pool().AllowShortage = true
+		}, says: says("info", "in z2")},
+		{code: finding.PoolExhausted, name: "a surge upgrade", build: func(s *scene, fires bool) {
+			s.Node("b").Holds(s.spare).Cordoned().Node.Drained = !fires
+			s.Node("c")
+		}, says: says("203.0.113.2 comes free once the cordoned b is drained")},
+		{code: finding.PoolExhausted, name: "not for an address that is held back", build: func(s *scene, fires bool) {
+			s.Node("b")
+			s.Failed("gone", 2)
+			s.spare.Blocked = fires
+		}},
+		{code: finding.PoolNoSpare, build: func(s *scene, fires bool) { s.spare.Reach = either(fires, "z2", "z1") }, says: says("info")},
+	}
+}
+
+func nodePairs() []pair {
+	failover := func(s *scene) *plantest.Machine {
+		s.Pool().Mode = inventory.Failover
+		return s.Node("b").Holds(s.spare).Runs(time.Hour)
+	}
+	return []pair{
+		{code: finding.NodeUnassigned, build: func(s *scene, fires bool) { s.Node("b").Label("role", either(fires, "egress", "db")) },
+			says: says("error", "b has no address of pool egress; 203.0.113.2 fits", "ipctl reconcile")},
+		{code: finding.NodeUnassigned, name: "a warning while young", build: func(s *scene, fires bool) {
+			s.Node("b").Node.Created, s.spare.Blocked = s.Ago(4*time.Minute), !fires
+		}, says: says("warning")},
+		{code: finding.NodeUnassigned, name: "tells of the last try", build: func(s *scene, fires bool) {
+			s.Node("b")
+			s.Failed("b", 2).Until = either(fires, time.Time{}, s.Time.Add(time.Hour))
+		}, says: says("failed: quota exceeded")},
+		{code: finding.NodeNoServer, build: func(s *scene, fires bool) {
+			if s.Node("b").NoServer = true; !fires {
+				s.Gap(inventory.SubjectServers, "z1")
+			}
+		}, says: says("test://z1/id-b", "kubectl delete node b")},
+		{code: finding.NodeNoServer, name: "shows what was compared", build: func(s *scene, fires bool) { s.Node("b").Bare().NoServer = fires },
+			says: says("the name b or the fixed address 10.0.0.2")},
+		{code: finding.NodeAmbiguousServer, build: func(s *scene, fires bool) { s.Node("b").Bare(); s.a.Server.Name = either(fires, "b", "c") },
+			says: says("the address 10.0.0.2 matches vm-b; the name b matches b")},
+		{code: finding.NodeUnsupported, build: func(s *scene, fires bool) { s.Node("b").In(either(fires, "metal", "z1")) }, says: says("it is bare metal")},
+		{code: finding.NodeUnsupported, name: "the cloud refused", build: func(s *scene, fires bool) { s.Node("b"); s.Failed("b", 2).Unsupported = fires },
+			says: says("quota exceeded")},
+		{code: finding.NodePrivate, build: func(s *scene, fires bool) { s.Node("b").Private(); s.Pool().AllowPrivate = !fires },
+			says: says("allowPrivate: true", "ipctl assign --node b")},
+		{code: finding.NodeNotReady, build: func(s *scene, fires bool) { either(fires, s.Node("b"), s.a).Since(inventory.NotReady, time.Hour) },
+			says: says("b is not Ready", "kubectl describe node b")},
+		{code: finding.NodeNotReady, name: "cordoned, unless on its way out", build: func(s *scene, fires bool) { s.Node("b").Cordoned().Node.Deleting = !fires },
+			says: says("kubectl uncordon b")},
+		{code: finding.NodeHasOtherAddress, cloud: plantest.Several(), build: func(s *scene, fires bool) {
+			s.Node("b").Has(s.Tagged(9, ""))
+			s.Pool().Replace = either(fires, inventory.ReplaceEphemeral, inventory.ReplaceAny)
+		}, says: says("203.0.113.9 (in no pool)", "replace: any")},
+		{code: finding.NodeRunsIpctl, build: func(s *scene, fires bool) { s.Node("b"); s.Cluster.Self.Node = either(fires, "b", "a") },
+			says: says("from another machine", "ipctl assign --node b")},
+		{code: finding.NodeExcluded, build: func(s *scene, fires bool) { s.Node("b").Label(inventory.LabelExclude, either(fires, "true", "false")) }, says: says("info")},
+		{code: finding.NodeLabelStale, name: "a label", build: func(s *scene, fires bool) {
+			if b := s.Node("b").Marked(s.spare); !fires {
+				b.Has(s.spare)
+			}
+		}, says: says("error", "b does not hold 203.0.113.2")},
+		{code: finding.NodeLabelStale, name: "a taint", build: func(s *scene, fires bool) {
+			s.Pool().Taint, s.a.Node.Taints = "no-ip", []string{either(fires, "no-ip", "other")}
+		}, says: says("error", "taint no-ip")},
+		{code: finding.NodeLabelStale, name: "not written yet", build: func(s *scene, fires bool) { s.Node("b").Has(s.spare); s.spare.Pending = !fires }, says: says("info")},
+		{code: finding.NodeStatusLagging, build: func(s *scene, fires bool) { s.a.Node.ExternalIPs, s.a.Node.Unknown.IPs = nil, !fires }, says: says("info")},
+		{code: finding.HolderUnhealthy, name: "it can move", cloud: plantest.Floating(), build: func(s *scene, fires bool) { failover(s).Node.Cordoned = fires },
+			says: says("error", "on b, which is cordoned; it can move to a", "ipctl reconcile")},
+		{code: finding.HolderUnhealthy, name: "it stays", build: func(s *scene, fires bool) { failover(s).Node.Cordoned = fires }, says: says("it stays")},
+		{code: finding.HolderUnhealthy, name: "within grace", build: func(s *scene, fires bool) {
+			failover(s).Since(either(fires, inventory.NotReady, inventory.Ready), time.Second)
+		}, says: says("warning", "once that has lasted 30s")},
+		{code: finding.HolderUnhealthy, name: "no pods, and no run has noticed", build: func(s *scene, fires bool) {
+			failover(s)
+			if s.Pool().Pods = (&inventory.PodSelector{Selector: plantest.Selector("app=web")}); !fires {
+				s.a.Runs(time.Hour)
+			}
+		}, says: says("error", "a, which has no Ready pod matching app=web")},
+		{code: finding.EgressUnchanged, name: "second in line", cloud: plantest.Several(), build: func(s *scene, fires bool) {
+			own := s.Tagged(9, "")
+			s.Node("b").Has(either(fires, own, s.spare)).Has(either(fires, s.spare, own))
+		}, says: says("warning", "leaves from 203.0.113.9", "ipctl release --ip 203.0.113.9")},
+		{code: finding.EgressUnchanged, name: "floating", cloud: plantest.Floating(), build: func(s *scene, fires bool) {
+			s.Pool().Family = either(fires, inventory.IPv4, inventory.IPv6)
+		}, says: says("info", "does not change the source address")},
+	}
+}
+
+func cidrPairs() []pair {
+	// ranges gives node a the first of the two blocks of the range "all", and adds node b with the given ones.
+	ranges := func(s *scene, blocks ...string) *plantest.Machine {
+		s.Cluster.Ranges = []inventory.Range{{Name: "all", IPv4: "10.244.0.0/23", HostBits: 8}}
+		s.a.Node.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/24")}
+		b := s.Node("b")
+		for _, block := range blocks {
+			b.Node.PodCIDRs = append(b.Node.PodCIDRs, netip.MustParsePrefix(block))
+		}
+		return b
+	}
+	const second = "10.244.1.0/24"
+	return []pair{
+		{code: finding.CIDRInvalidRange, build: func(s *scene, fires bool) { ranges(s, second); s.Cluster.Ranges[0].HostBits = either(fires, 20, 8) }},
+		{code: finding.CIDRRivalAllocator, build: func(s *scene, fires bool) {
+			ranges(s, second)
+			s.PodCIDRs.Enabled, s.Cluster.Allocators = fires, []inventory.Allocator{{Name: "node-ipam-controller", Evidence: "it holds its Lease"}}
+		}},
+		{code: finding.CIDROverlap, build: func(s *scene, fires bool) { ranges(s, either(fires, "10.244.0.0/24", second)) }},
+		{code: finding.CIDRServiceOverlap, build: func(s *scene, fires bool) {
+			ranges(s, second)
+			s.Cluster.ServiceCIDRs = []netip.Prefix{netip.MustParsePrefix(either(fires, second, "10.96.0.0/12"))}
+		}},
+		{code: finding.CIDRExhausted, build: func(s *scene, fires bool) { ranges(s); s.Node("c").NoNode = !fires }},
+		{code: finding.CIDRMissing, build: func(s *scene, fires bool) {
+			if ranges(s); !fires {
+				s.Cluster.Ranges, s.a.Node.PodCIDRs = nil, nil
+			}
+		}},
+		{code: finding.CIDRWrongRange, build: func(s *scene, fires bool) {
+			ranges(s, second).Label("name", either(fires, "blue", "red"))
+			term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "name", Operator: corev1.NodeSelectorOpIn, Values: []string{"blue"}}}}
+			s.Cluster.Ranges = append(s.Cluster.Ranges, inventory.Range{
+				Name: "blue", IPv4: "10.245.0.0/16", HostBits: 8, Selector: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}},
+			})
+		}},
+		{code: finding.CIDROutsideRanges, build: func(s *scene, fires bool) { ranges(s, either(fires, "10.231.249.128/25", second)) }},
+	}
+}
