@@ -22,7 +22,7 @@ func Benchmark5000Nodes(b *testing.B) {
 	b.Run("cached", func(b *testing.B) {
 		before := liveHeap()
 		cache := r.Watch(b.Context(), cluster.Needs{Drains: true, Heartbeats: true}, nil)
-		r.ok(cache.WaitSynced(r.ctx))
+		r.synced(cache)
 		held := liveHeap() - before
 		for b.Loop() {
 			cache.Read()

@@ -6,22 +6,22 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 )
 
-const (
-	// pollInterval is for what cannot be watched: DNS, and signs that fade with time.
-	pollInterval = 30 * time.Second
-	syncPoll     = 5 * time.Millisecond
-)
+// pollInterval is for what cannot be watched: DNS, and signs that fade with time.
+const pollInterval = 30 * time.Second
 
 // Cache mirrors the cluster's facts in memory. It is safe for concurrent use.
 type Cache struct {
 	client  *Client
 	changed signal
-	stopped <-chan struct{}
+	// repoll cuts the wait for the next poll short.
+	repoll signal
+	loaded atomic.Bool
 
 	nodes        *feed[inventory.Node]
 	pods         []*feed[inventory.Pod]
@@ -47,9 +47,9 @@ type polled struct {
 
 // Watch mirrors the cluster until ctx ends. It calls changed, from one goroutine
 // and once for a burst, when a fact or Err changes, whoever caused it. A heartbeat
-// alone is no change.
+// that comes on time is no change.
 func (c *Client) Watch(ctx context.Context, needs Needs, changed func()) *Cache {
-	k := &Cache{client: c, changed: newSignal(), stopped: ctx.Done()}
+	k := &Cache{client: c, changed: newSignal(), repoll: newSignal()}
 	cordons := newSignal()
 	k.nodes = start(ctx, k, newFeed(nodeSource(""), func() { cordons.raise(); k.changed.raise() }))
 	k.ledger = start(ctx, k, newFeed(ledgerSource(), k.changed.raise))
@@ -59,7 +59,7 @@ func (c *Client) Watch(ctx context.Context, needs Needs, changed func()) *Cache 
 	}
 	if needs.Heartbeats {
 		k.heartbeats = newFeed(heartbeatSource(), k.changed.raise)
-		k.heartbeats.quiet = true
+		k.heartbeats.routine = routineBeat
 		start(ctx, k, k.heartbeats)
 	}
 	if needs.NodePorts {
@@ -126,11 +126,24 @@ func (k *Cache) poll(ctx context.Context, allocators bool) {
 			k.changed.raise()
 		}
 		wait := pollInterval
-		if err := now.allocators.err; err != nil && !denied(err) {
+		// Nodes wait for as long as a rival is thought to run.
+		if err := now.allocators.err; err != nil && !denied(err) || len(now.allocators.values) > 0 {
 			wait = maxBackoff
 		}
-		if !sleep(ctx, wait) {
+		select {
+		case <-ctx.Done():
 			return
+		case <-k.repoll:
+		case <-time.After(wait):
+		}
+	}
+}
+
+// sawAllocators has the caches look again if a direct read differs from their last poll.
+func (c *Client) sawAllocators(seen []inventory.Allocator) {
+	for _, k := range c.liveCaches() {
+		if last := k.lastPoll(); last != nil && !slices.Equal(last.allocators.values, seen) {
+			k.repoll.raise()
 		}
 	}
 }
@@ -141,26 +154,12 @@ func (k *Cache) lastPoll() *polled {
 	return k.polled
 }
 
-// WaitSynced waits until everything has loaded, through any outage. If a watch is
-// denied it waits for the rest and returns that error; the cache goes on trying.
-func (k *Cache) WaitSynced(ctx context.Context) error {
-	for !k.settled() {
-		select {
-		case <-ctx.Done():
-			return cmp.Or(k.Err(), k.client.explain(ctx.Err(), "list", nodeAt("")))
-		case <-k.stopped:
-			return k.client.explain(context.Canceled, "list", nodeAt(""))
-		case <-time.After(syncPoll):
-		}
+// Loaded reports whether every first read has ended, well or not. Once true it stays true.
+func (k *Cache) Loaded() bool {
+	if !k.loaded.Load() && k.lastPoll() != nil && !slices.ContainsFunc(k.states, func(state func() feedState) bool { return !state().tried }) {
+		k.loaded.Store(true)
 	}
-	return k.Err()
-}
-
-func (k *Cache) settled() bool {
-	return k.lastPoll() != nil && !slices.ContainsFunc(k.states, func(state func() feedState) bool {
-		s := state()
-		return !s.tried || s.err != nil && !denied(s.err)
-	})
+	return k.loaded.Load()
 }
 
 // Err is non-nil while the API server is away or a watch is denied.
@@ -207,3 +206,6 @@ func (k *Cache) Config() ([]byte, bool) {
 	}
 	return nil, false
 }
+
+// ConfigErr is non-nil while Config may be out of date.
+func (k *Cache) ConfigErr() error { return k.config.result().err }

@@ -38,7 +38,7 @@ func (r *rig) watch(needs cluster.Needs) *watcher {
 		w.view.Store(new(w.Read()))
 	})
 	close(started)
-	r.ok(w.WaitSynced(r.ctx))
+	r.synced(w.Cache)
 	return w
 }
 
@@ -130,10 +130,7 @@ func (b gatedBody) Read(p []byte) (int, error) {
 	return b.ReadCloser.Read(p)
 }
 
-func TestCacheShowsOwnWritesAheadOfTheWatch(t *testing.T) {
-	r := setup(t)
-	uid := r.addNode(kubetest.Node{Name: "a"})
-	r.addRange("blue", int64(8))
+func (r *rig) gateWatches() chan struct{} {
 	gate := make(chan struct{})
 	r.tap.set(func(req *http.Request, next http.RoundTripper) (*http.Response, error) {
 		resp, err := next.RoundTrip(req)
@@ -142,6 +139,25 @@ func TestCacheShowsOwnWritesAheadOfTheWatch(t *testing.T) {
 		}
 		return resp, err
 	})
+	return gate
+}
+
+func TestCacheNeverGoesBackBehindADirectRead(t *testing.T) {
+	r := setup(t)
+	r.addNode(kubetest.Node{Name: "a"})
+	defer close(r.gateWatches())
+	w := r.watch(cluster.Needs{})
+	r.ok(plane.Cordon(r.ctx, "a", true))
+	r.equal(w.Read().Nodes[0].Cordoned, false)
+	r.Read(r.ctx, cluster.Needs{})
+	r.equal(w.Read().Nodes[0].Cordoned, true)
+}
+
+func TestCacheShowsOwnWritesAheadOfTheWatch(t *testing.T) {
+	r := setup(t)
+	uid := r.addNode(kubetest.Node{Name: "a"})
+	r.addRange("blue", int64(8))
+	gate := r.gateWatches()
 	w := r.watch(cluster.Needs{Ranges: true})
 	for i := range 20 {
 		r.ok(r.Mark(r.ctx, inventory.Mark{Node: "a", SetLabels: map[string]string{"k": ip(i).String()}}))
@@ -250,11 +266,10 @@ func TestAnUnloadedCacheIsNoEmptyCluster(t *testing.T) {
 	cache := r.Watch(r.ctx, cluster.Needs{}, nil)
 	r.equal(cache.Read().Gaps.Has(inventory.SubjectNodes), true)
 	r.eventually("the failure shows", func() bool { return cache.Err() != nil })
-	ctx, cancel := context.WithCancel(r.ctx)
-	cancel()
-	r.oneLine(cache.WaitSynced(ctx), "unreachable")
+	r.eventually("the first reads end", cache.Loaded)
+	r.oneLine(cache.Err(), "unreachable")
 	network.set(false)
-	r.ok(cache.WaitSynced(r.ctx))
+	r.synced(cache)
 }
 
 func TestTheCRDMayComeAndGo(t *testing.T) {
@@ -292,4 +307,9 @@ func TestWatchNode(t *testing.T) {
 	r.equal((<-seen).UID, uid)
 	cancel()
 	r.ok(<-done)
+}
+
+func (r *rig) synced(cache *cluster.Cache) {
+	r.Helper()
+	r.eventually("the cache is current", func() bool { return cache.Loaded() && cache.Err() == nil })
 }

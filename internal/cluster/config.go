@@ -5,8 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/ipctl/ipctl/internal/inventory"
 )
 
 // Where the shared configuration is, in Namespace.
@@ -14,9 +12,6 @@ const (
 	ConfigName = "ipctl"
 	ConfigKey  = "ipctl.yaml"
 )
-
-// SubjectConfig is the Gap of a Cache that cannot follow the configuration.
-const SubjectConfig inventory.Subject = "config"
 
 // Config reads the configuration that is stored in the cluster.
 func (c *Client) Config(ctx context.Context) (data []byte, found bool, err error) {

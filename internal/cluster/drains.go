@@ -25,13 +25,15 @@ type drainFeed struct {
 	stop context.CancelFunc
 }
 
-// follow calls notify only when a node becomes drained or stops being so, not for each evicted pod.
+// follow calls notify once loaded, and then only when a node becomes drained or stops being so, not for each evicted pod.
 func (d *drains) follow(ctx context.Context, c *Client, notify func()) {
 	var last result[string]
+	loaded := false
 	for d.wake.wait(ctx) {
 		d.track(ctx, c)
 		now := d.result()
-		if !slices.Equal(now.values, last.values) || errorText(now.err) != errorText(last.err) {
+		justLoaded := !loaded && d.nodes.state().tried && d.state().tried
+		if loaded = loaded || justLoaded; justLoaded || !slices.Equal(now.values, last.values) || errorText(now.err) != errorText(last.err) {
 			notify()
 		}
 		last = now

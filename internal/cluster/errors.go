@@ -156,6 +156,9 @@ func denied(err error) bool {
 	return code == http.StatusUnauthorized || code == http.StatusForbidden
 }
 
+// Forbidden reports whether RBAC turned a request down.
+func Forbidden(err error) bool { return statusCode(err) == http.StatusForbidden }
+
 // refused reports whether a write certainly did not land.
 func refused(err error) bool {
 	code := statusCode(err)

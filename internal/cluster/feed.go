@@ -15,8 +15,8 @@ type feed[T any] struct {
 	source *source[T]
 	// notify hears of every change of the facts or of the error. It must not block.
 	notify func()
-	// quiet keeps changes of the facts from notify.
-	quiet bool
+	// routine, when set, keeps the updates that it accepts from notify.
+	routine func(old, now T) bool
 
 	mu    sync.Mutex
 	items map[string]*entry[T]
@@ -152,7 +152,10 @@ func (f *feed[T]) store(e *entry[T]) {
 	if cameOrWent {
 		f.order = nil
 	}
-	if f.tried && !f.quiet && (cameOrWent || had && !reflect.DeepEqual(&old.value, &e.value)) {
+	changed := func() bool {
+		return (f.routine == nil || !f.routine(old.value, e.value)) && !reflect.DeepEqual(&old.value, &e.value)
+	}
+	if f.tried && (cameOrWent || had && changed()) {
 		f.notify()
 	}
 }

@@ -100,11 +100,15 @@ type result[T any] struct {
 
 func (s *source[T]) read(ctx context.Context, c *Client) result[T] {
 	l, err := s.list(ctx, c)
+	return result[T]{l.values(), err}
+}
+
+func (l listing[T]) values() []T {
 	values := slices.Grow([]T(nil), len(l.items))
 	for i := range l.items {
 		values = append(values, l.items[i].value)
 	}
-	return result[T]{values, err}
+	return values
 }
 
 // list reads the whole source consistently. It never returns a part.

@@ -38,6 +38,7 @@ type Lock struct {
 	mu sync.Mutex
 	// renewed is when the last successful write was sent, which is before any waiter saw it.
 	renewed time.Time
+	awaited bool
 	err     error
 }
 
@@ -46,6 +47,13 @@ func (l *Lock) Epoch() int32 { return l.epoch }
 
 // Inherited reports whether the Lease was taken from a holder that never released it.
 func (l *Lock) Inherited() bool { return l.inherited }
+
+// Awaited reports whether another process was queueing for the Lease at its last renewal.
+func (l *Lock) Awaited() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.awaited
+}
 
 // Lost is closed once the lock is no longer held, also by Release.
 func (l *Lock) Lost() <-chan struct{} { return l.lost }
@@ -97,12 +105,13 @@ func (l *Lock) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, min(l.client.lockDuration/3, l.remaining()))
 	defer cancel()
 	sent := time.Now()
-	if _, err := l.patchIfHeld(ctx, "/spec/renewTime", metav1.NewMicroTime(sent)); err != nil {
+	lease, err := l.patchIfHeld(ctx, "/spec/renewTime", metav1.NewMicroTime(sent))
+	if err != nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.renewed = sent
+	l.renewed, l.awaited = sent, len(queue(lease)) > 0
 	return nil
 }
 

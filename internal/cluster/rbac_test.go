@@ -98,7 +98,8 @@ func TestAMissingPermissionIsNamed(t *testing.T) {
 	r.oneLine(r.WatchNode(r.ctx, "a", func(inventory.Node) {}), "may not watch nodes")
 
 	cache := r.Watch(r.ctx, cluster.Needs{}, nil)
-	r.oneLine(cache.WaitSynced(r.ctx), "may not watch nodes")
+	r.eventually("the first reads end", cache.Loaded)
+	r.oneLine(cache.Err(), "may not watch nodes")
 	r.equal(cache.Read().Gaps.Has(inventory.SubjectNodes), true)
 	admin.grant(user, "", "watch", "nodes")
 	r.eventually("the cache recovers", func() bool { return cache.Err() == nil })

@@ -51,7 +51,7 @@ func (c *Client) Read(ctx context.Context, needs Needs) inventory.Cluster {
 		wg sync.WaitGroup
 	)
 	wg.Go(func() {
-		if f.nodes = nodeSource("").read(ctx, c); needs.Drains {
+		if f.nodes = c.readNodes(ctx); needs.Drains {
 			f.drained = c.readDrained(ctx, f.nodes.values)
 		}
 	})
@@ -73,11 +73,23 @@ func (c *Client) Read(ctx context.Context, needs Needs) inventory.Cluster {
 		wg.Go(func() {
 			if f.ranges = rangeSource().read(ctx, c); len(f.ranges.values) > 0 {
 				f.allocators = c.readAllocators(ctx)
+				c.sawAllocators(f.allocators.values)
 			}
 		})
 	}
 	wg.Wait()
 	return f.cluster(c.context)
+}
+
+// readNodes also brings the caches up to the list, so that a plan from a cache never goes back behind one from a direct read.
+func (c *Client) readNodes(ctx context.Context) result[inventory.Node] {
+	l, err := nodeSource("").list(ctx, c)
+	for _, cache := range c.liveCaches() {
+		for _, it := range l.items {
+			cache.nodes.echo(it)
+		}
+	}
+	return result[inventory.Node]{l.values(), err}
 }
 
 // readDrained names the cordoned nodes that run nothing a drain would evict.
@@ -168,7 +180,7 @@ func (f *facts) gaps() inventory.Gaps {
 	g.add(inventory.SubjectServiceIPs, f.serviceCIDRs.err)
 	g.add(inventory.SubjectRivals, f.allocators.err)
 	g.add(inventory.SubjectLedger, f.ledgerErr)
-	g.add(SubjectConfig, f.configErr)
+	g.add(inventory.SubjectConfig, f.configErr)
 	return g.gaps
 }
 

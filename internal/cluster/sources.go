@@ -64,6 +64,13 @@ type heartbeat struct {
 	at   time.Time
 }
 
+// routineBeat is false for a heartbeat that ends a silence or goes back in time: no timer waits for those.
+func routineBeat(old, now heartbeat) bool {
+	const overdue = 15 * time.Second
+	revived := time.Since(old.at) > overdue && time.Since(now.at) < overdue
+	return !revived && !now.at.Before(old.at)
+}
+
 func heartbeatSource() *source[heartbeat] {
 	return &source[heartbeat]{
 		at: leaseAt(corev1.NamespaceNodeLease, ""),

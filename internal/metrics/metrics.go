@@ -36,8 +36,8 @@ type Metrics struct {
 	passes, steps, requests *prometheus.CounterVec
 	duration                prometheus.Histogram
 	lastRun, lastSuccess    prometheus.Gauge
-	// leader and budget have no labels. As vectors they stay absent until they are known.
-	leader, budget *prometheus.GaugeVec
+	// These have no labels. As vectors they stay absent until they are known.
+	leader, ready, configValid, budget *prometheus.GaugeVec
 
 	poolNodes, poolWaiting, poolAddresses, poolAttached, poolFree *prometheus.GaugeVec
 	rangeUsed, rangeFree, rangeNodes                              *prometheus.GaugeVec
@@ -66,6 +66,8 @@ func New() *Metrics {
 		lastRun:       gauges("ipctl_last_run_timestamp_seconds", "When the last pass ended.").WithLabelValues(),
 		lastSuccess:   gauges(lastSuccessName, "When the last complete pass ended; 0 if none has.").WithLabelValues(),
 		leader:        gauges("ipctl_leader", "1 while this replica leads."),
+		ready:         gauges("ipctl_ready", "1 while /readyz passes."),
+		configValid:   gauges("ipctl_config_valid", "0 while a bad config is kept out."),
 		budget:        gauges("ipctl_cloud_requests_remaining", "What is left of the cloud's request budget."),
 		poolNodes:     gauges("ipctl_pool_nodes", "Nodes that the pool selects.", "pool"),
 		poolWaiting:   gauges("ipctl_pool_nodes_waiting", "Nodes that wait for an address of the pool.", "pool"),
@@ -171,14 +173,26 @@ func label(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 func (m *Metrics) SetLeader(leading bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if leading {
-		m.leader.WithLabelValues().Set(1)
+	if setFlag(m.leader, leading); leading {
 		return
 	}
-	m.leader.WithLabelValues().Set(0)
 	m.setPools(nil)
 	m.setRanges(nil)
 	m.setFindings(nil)
+}
+
+// SetReady records whether this replica can do its work.
+func (m *Metrics) SetReady(ready bool) { setFlag(m.ready, ready) }
+
+// SetConfigValid records whether the latest config was good.
+func (m *Metrics) SetConfigValid(valid bool) { setFlag(m.configValid, valid) }
+
+func setFlag(gauge *prometheus.GaugeVec, on bool) {
+	value := 0.0
+	if on {
+		value = 1
+	}
+	gauge.WithLabelValues().Set(value)
 }
 
 // SetBudget records how many requests the cloud still allows.

@@ -95,7 +95,7 @@ func grant(ctx context.Context, c *cluster.Client, lock *cluster.Lock, p *podcid
 	rows := diagnose.PodCIDRSteps(p)
 	end := func(row *report.Step, err error) {
 		switch row.Status = report.Done; {
-		case errors.Is(err, cluster.ErrGone):
+		case errors.Is(err, cluster.ErrGone), errors.Is(err, context.Canceled):
 			row.Status, row.Error = report.Skipped, err.Error()
 		case err != nil:
 			row.Status, row.Error = report.Failed, err.Error()
@@ -141,8 +141,9 @@ func grant(ctx context.Context, c *cluster.Client, lock *cluster.Lock, p *podcid
 	}
 	_ = writes.Wait() // each error is in errs
 	for i, g := range p.Grants {
-		// After a refusal the block stays on record too: an earlier write of it may still be on its way.
-		if end(&rows[len(p.Finalizers)+i], errs[i]); errs[i] == nil || errors.Is(errs[i], cluster.ErrGone) {
+		// A block that is sent again has no range, and a refusal does not free it: the earlier write may still be on its way.
+		neverLands := errors.Is(errs[i], cluster.ErrGone) || errors.Is(errs[i], cluster.ErrRefused) && g.Range != ""
+		if end(&rows[len(p.Finalizers)+i], errs[i]); errs[i] == nil || neverLands {
 			delete(open, g.UID)
 		}
 	}

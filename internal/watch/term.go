@@ -1,73 +1,53 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"hash/maphash"
-	"slices"
 	"time"
 
 	"github.com/ipctl/ipctl/internal/cluster"
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/pass"
 	"github.com/ipctl/ipctl/internal/plan"
-	"github.com/ipctl/ipctl/internal/report"
 )
 
-const (
-	// Below lowBudget the cloud is listed less often; below reserveBudget only failover may spend requests.
-	lowBudget     = 0.25
-	reserveBudget = 0.10
-	// listPause makes a burst of new nodes cost one list of the cloud, not one each.
-	listPause = time.Second
-	// handoverInterval keeps replicas that all sit on unserved nodes from passing the Lease round for ever.
-	handoverInterval = 5 * time.Minute
-)
+// maxPause bounds the rest between two idle passes, which is all that a storm of events can add to a failover.
+const maxPause = 50 * time.Millisecond
 
-// term is one spell as leader.
+// term is one spell as leader. All of it runs on one goroutine.
 type term struct {
 	*Controller
 	lease     *cluster.Lock
-	runner    *pass.Runner
 	announcer *announcer
 
-	// known holds a fingerprint of each node as it was when the cloud was last listed.
-	known    map[uint64]bool
-	seed     maphash.Seed
-	listedAt time.Time
-	toolsAt  time.Time
+	runner    *pass.Runner
+	listing   *listing
+	tools     toolWatch
+	allocator allocator
+	repeats   repeats
+
+	// failures counts the rounds in a row that could not be launched.
 	failures int
-	// news and unsettled bring the next list forward.
-	news, unsettled bool
-
-	// cidrs is open while pod CIDRs are being written.
-	cidrs        chan cidrResult
-	cidrFailures int
-	cidrRetry    time.Time
-}
-
-type cidrResult struct {
-	steps []report.Step
-	err   error
+	// inTheWay is set while a step waits only because this replica runs on the node concerned.
+	inTheWay bool
 }
 
 func newTerm(c *Controller, lease *cluster.Lock) *term {
-	t := &term{Controller: c, lease: lease, seed: maphash.MakeSeed(), announcer: newAnnouncer(c)}
+	t := &term{Controller: c, lease: lease, announcer: newAnnouncer(c), repeats: repeats{}}
 	t.configure()
 	return t
 }
 
 func (t *term) configure() {
-	t.toolsAt, t.known = time.Time{}, nil
+	t.listing, t.tools, t.allocator, t.inTheWay = newListing(t.Resync), toolWatch{}, allocator{}, false
 	t.runner = &pass.Runner{
-		Source: t.NewSource(t.config), Policy: t.config.Policy, Goal: plan.Reconcile, Timing: t.Timing, Veto: t.Veto,
-		Facts: t.facts,
+		Source: t.NewSource(t.config), Policy: t.config.Policy, Timing: t.Timing, Goal: t.goal, Veto: t.veto, Facts: t.facts,
 	}
 }
 
-// run makes passes until ctx ends or the Lease is lost. It reports whether it ended to let another replica lead.
-func (t *term) run(parent context.Context) (handover bool) {
+// run makes passes until ctx ends, the Lease is lost, or another replica had better lead.
+func (t *term) run(parent context.Context) {
 	ctx, cancel := context.WithCancel(parent)
 	defer t.finish(cancel)
 	go func() {
@@ -79,34 +59,36 @@ func (t *term) run(parent context.Context) (handover bool) {
 	}()
 	ticker, timer := time.NewTicker(tick), time.NewTimer(0)
 	defer ticker.Stop()
-	for {
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-			if parent.Err() == nil {
-				t.Log.Warn("no longer the leader: its Lease could not be renewed")
-			}
-			return false
+			return
 		case <-t.wake:
 		case <-timer.C:
 		case landing := <-t.runner.Landings():
-			t.announcer.took(t.runner.Land(landing))
-		case result := <-t.cidrs:
-			t.cidrsDone(result)
+			steps := t.runner.Land(landing)
+			t.repeats.note(steps, time.Now())
+			t.announcer.took(steps)
+		case result := <-t.allocator.results:
+			t.allocated(result)
+		case tools := <-t.tools.results:
+			t.runner.Tools = t.tools.took(tools, t.runner.Tools)
 		case <-ticker.C:
 			t.announcer.flush()
+			if !t.busy() && t.handOver() {
+				return
+			}
 			// The mirror outlives this term, so it takes the parent's context.
-			if t.runner.Busy() || t.cidrs != nil || !t.reload(parent) {
+			if t.busy() || !t.reload(parent) {
 				continue
 			}
 			t.configure()
 		}
-		next, handover := t.pass(ctx)
-		if handover {
-			return true
-		}
-		timer.Reset(time.Until(next))
+		timer.Reset(time.Until(t.pacedPass(ctx)))
 	}
 }
+
+func (t *term) busy() bool { return t.runner.Busy() || t.allocator.results != nil }
 
 func (t *term) finish(cancel context.CancelFunc) {
 	cancel()
@@ -114,175 +96,111 @@ func (t *term) finish(cancel context.CancelFunc) {
 		t.Log.Info("finishing the steps in flight")
 	}
 	t.announcer.took(t.runner.Drain())
-	if t.cidrs != nil {
-		t.cidrsDone(<-t.cidrs)
+	if t.allocator.results != nil {
+		t.allocated(<-t.allocator.results)
 	}
 	t.announcer.close()
 }
 
-// pass plans and starts steps, and returns when to look again at the latest.
-func (t *term) pass(ctx context.Context) (next time.Time, handover bool) {
+// pacedPass rests after a pass when more events have come meanwhile, so that a burst is taken in few passes.
+func (t *term) pacedPass(ctx context.Context) time.Time {
 	started := time.Now()
-	if !t.synced(ctx) || t.cache.Err() != nil && t.cache.Read().Gaps.Has(inventory.SubjectNodes) {
-		if err := t.cache.Err(); err != nil {
-			t.setTrouble(err)
-			t.Metrics.Failed()
-		}
-		return time.Now().Add(tick), false
+	next := t.pass(ctx)
+	if len(t.wake) > 0 && !t.runner.Busy() {
+		sleep(ctx, min(time.Since(started), maxPause))
 	}
-	share, remaining := t.runner.Source.Budget()
-	if remaining >= 0 {
-		t.Metrics.SetBudget(remaining)
+	return next
+}
+
+// pass plans and starts steps, and returns when to look again at the latest.
+func (t *term) pass(ctx context.Context) time.Time {
+	started := time.Now()
+	if !t.cache.Loaded() {
+		return started.Add(tick)
 	}
-	t.runner.UrgentOnly = share < reserveBudget
-	if !t.listedAt.IsZero() && !started.Before(t.nextList(share)) {
-		t.runner.Refresh()
+	if err := t.nodesErr(); err != nil {
+		t.apiAway(err)
+		t.Metrics.Failed()
+		return started.Add(maxRetry)
 	}
-	if pass.UsesCloud(t.config.Policy) && time.Since(t.toolsAt) >= t.toolsInterval() {
-		t.runner.Tools, t.toolsAt = t.runner.Source.ReadTools(ctx), time.Now()
+	t.outage.end(started)
+	if pass.UsesCloud(t.config.Policy) {
+		t.tools.refresh(ctx, t.runner, t.Resync)
 	}
 
 	round, err := t.runner.Launch(ctx)
 	if ctx.Err() != nil {
-		return started, false
+		return started
 	}
-	next = time.Now().Add(t.Resync)
-	sooner := func(at time.Time) {
-		if !at.IsZero() && at.Before(next) {
-			next = at
-		}
-	}
+	next := earliest(time.Now().Add(t.Resync), round.Next, t.retry(err))
 	if p := round.Plan; p != nil {
-		t.noteList(p)
-		if err == nil {
-			err = pass.Unread(p.Inventory)
-		}
-		sooner(t.allocate(ctx, p))
-		t.announcer.saw(p, time.Since(started), err)
+		t.listing.note(p, t.runner)
+		err = cmp.Or(err, pass.Unread(p.Inventory), t.blindSpot(p))
+		next = earliest(next, t.listing.next(t.budget()), t.tools.next(t.Resync), t.repeats.next(started),
+			t.allocator.start(ctx, t.runner.Source, p))
+		t.inTheWay = t.blocksOwnSwap(p)
+		t.announcer.saw(view{plan: p, took: time.Since(started), failed: err != nil, busy: t.busy(), unlisted: t.listing.news})
 	}
 	t.setTrouble(err)
-	if err != nil {
-		sooner(time.Now().Add(min(pass.Backoff(t.failures+1), 5*time.Second)))
-	}
-	sooner(round.Next)
-	if !t.listedAt.IsZero() {
-		share, _ = t.runner.Source.Budget()
-		sooner(t.nextList(share))
-	}
-	return next, round.Plan != nil && !t.runner.Busy() && t.shouldHandOver(round.Plan)
+	t.Log.Debug("pass", "busy", t.busy(), "launched", round.Launched, "left", len(round.Left), "took", time.Since(started))
+	return next
 }
 
-// toolsInterval is short while a rival runs, so that a cutover is noticed.
-func (t *term) toolsInterval() time.Duration {
-	if len(t.runner.Tools.Rivals) > 0 {
-		return min(t.Resync, 5*time.Second)
+// retry is when to launch again after err; zero if there is none.
+func (t *term) retry(err error) time.Time {
+	if t.failures++; err == nil {
+		t.failures = 0
+		return time.Time{}
 	}
-	return t.Resync
+	return time.Now().Add(min(pass.Backoff(t.failures), maxRetry))
 }
 
-// facts reads the mirror, and has the cloud listed again if the nodes call for it.
+func (t *term) budget() float64 {
+	share, _ := t.runner.Source.Budget()
+	return share
+}
+
+func (t *term) mindBudget() {
+	share, remaining := t.runner.Source.Budget()
+	if remaining >= 0 {
+		t.Metrics.SetBudget(remaining)
+	}
+	switch scarce := share < reserveBudget; {
+	case scarce && !t.runner.UrgentOnly:
+		t.Log.Warn("the cloud's request budget is nearly spent; keeping the rest for failover", "remaining", remaining)
+	case !scarce && t.runner.UrgentOnly:
+		t.Log.Info("the cloud's request budget has recovered", "remaining", remaining)
+	}
+	t.runner.UrgentOnly = share < reserveBudget
+}
+
+// facts reads the mirror, and has the cloud listed again if that is due.
 func (t *term) facts() inventory.Cluster {
 	c := t.cache.Read()
-	t.news = t.known != nil && slices.ContainsFunc(c.Nodes, func(n inventory.Node) bool { return !t.known[t.fingerprint(&n)] })
-	if share, _ := t.runner.Source.Budget(); t.news && !time.Now().Before(t.nextList(share)) {
+	t.outage.excuse(c.Nodes)
+	if t.listing.due(c.Nodes, t.budget()) {
 		t.runner.Refresh()
 	}
 	return c
 }
 
-// fingerprint covers what hints that a node's server is new or has changed. A heartbeat, a label or a fault does not.
-func (t *term) fingerprint(n *inventory.Node) uint64 {
-	return maphash.String(t.seed, fmt.Sprint(n.UID, n.ProviderID, n.InternalIPs, n.ExternalIPs))
+func (t *term) goal(p *plan.Plan) ([]plan.Step, error) {
+	// Only now, after any list of the cloud, is the budget current.
+	t.mindBudget()
+	steps, err := plan.Reconcile(p)
+	return t.repeats.filter(steps, time.Now()), err
 }
 
-func (t *term) noteList(p *plan.Plan) {
-	if at := t.runner.CloudReadAt(); at.After(t.listedAt) || t.known == nil && !at.IsZero() {
-		t.listedAt, t.news, t.known = at, false, make(map[uint64]bool, len(p.Nodes))
-		for _, n := range p.Nodes {
-			t.known[t.fingerprint(n.Node)] = true
-		}
-		if t.failures++; !p.Gaps.Has(inventory.SubjectAddresses, inventory.SubjectServers, inventory.SubjectAllowLists) {
-			t.failures = 0
-		}
-		// Servers that boot and addresses on the move change with no event to tell of it.
-		t.unsettled = slices.ContainsFunc(p.Addresses, func(a *plan.Address) bool { return a.Pool != nil && a.Pending }) ||
-			len(p.Inventory.Cluster.Ledger.Intents) > 0 && !t.runner.Busy() ||
-			slices.ContainsFunc(p.Nodes, func(n *plan.Node) bool {
-				young := p.Inventory.Time.Sub(n.Created) < 5*time.Minute
-				return young && len(n.Members) > 0 && (n.Link.Problem == plan.NoServer || n.Server != nil && n.Server.Stopped)
-			})
-	}
+func (t *term) veto(p *plan.Plan) error {
+	err := t.Veto(p)
+	t.tools.vetoed = err != nil
+	return err
 }
 
-// nextList is when the cloud is to be listed again, given the share of its request budget that is left.
-func (t *term) nextList(share float64) time.Time {
-	wait := t.Resync
-	switch {
-	case share < reserveBudget:
-		wait *= 4
-	case share < lowBudget && t.news:
-	case share < lowBudget:
-		wait *= 2
-	case t.failures > 0:
-		wait = min(wait, pass.Backoff(t.failures))
-	case t.news:
-		wait = min(wait, listPause)
-	case t.unsettled:
-		wait = min(wait, 15*time.Second)
-	}
-	return t.listedAt.Add(wait)
-}
-
-// allocate starts writing pod CIDRs if the mirror shows a need, and returns when to retry after a failure.
-func (t *term) allocate(ctx context.Context, p *plan.Plan) time.Time {
-	policy := t.config.Policy.PodCIDRs
-	if !policy.Enabled || t.cidrs != nil {
-		return time.Time{}
-	}
-	if time.Now().Before(t.cidrRetry) {
-		return t.cidrRetry
-	}
-	if needed := pass.PlanPodCIDRs(p.Inventory, policy); len(needed.Grants)+len(needed.Finalizers) > 0 {
-		results, source := make(chan cidrResult, 1), t.runner.Source
-		t.cidrs = results
-		go func() {
-			steps, err := pass.AllocatePodCIDRs(ctx, source, policy)
-			results <- cidrResult{steps, err}
-		}()
-	}
-	return time.Time{}
-}
-
-func (t *term) cidrsDone(result cidrResult) {
-	t.cidrs = nil
+func (t *term) allocated(result allocation) {
+	t.allocator.ended()
 	t.announcer.took(result.steps)
 	if !errors.Is(result.err, context.Canceled) {
-		t.sayOnce("pod CIDRs", "cannot allocate pod CIDRs", result.err)
+		t.sayOnce("cannot allocate pod CIDRs", result.err)
 	}
-	// A run with no steps means that the mirror and a direct read disagree; do not spin on it.
-	if t.cidrFailures++; result.err == nil && len(result.steps) > 0 && !slices.ContainsFunc(result.steps, func(s report.Step) bool { return s.Status == report.Failed }) {
-		t.cidrFailures = 0
-		return
-	}
-	t.cidrRetry = time.Now().Add(min(pass.Backoff(t.cidrFailures), 30*time.Second))
-}
-
-// shouldHandOver reports whether a step is blocked only because this replica runs on the node concerned.
-func (t *term) shouldHandOver(p *plan.Plan) bool {
-	self := p.Node(p.Inventory.Cluster.Self.Node)
-	if self == nil || time.Since(t.handedOver) < handoverInterval {
-		return false
-	}
-	inv := *p.Inventory
-	inv.Cluster.Self.Node = ""
-	blocked := slices.ContainsFunc(self.Members, func(m *plan.Member) bool { return m.Refused == plan.RunsIpctl }) ||
-		slices.ContainsFunc(self.Held(), func(a *plan.Address) bool { return a.Stuck == plan.RunsIpctl })
-	if !blocked || !slices.ContainsFunc(t.runner.Source.Plan(&inv, p.Policy).Steps, func(s plan.Step) bool {
-		return s.Moves() && (s.To.Name() == self.Name || s.From.Name() == self.Name)
-	}) {
-		return false
-	}
-	t.handedOver = time.Now()
-	t.Log.Info("handing over to another replica, which can swap this node's IP without cutting itself off", "node", self.Name)
-	return true
 }
