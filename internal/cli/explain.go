@@ -18,7 +18,7 @@ func (a *app) explainCommand() *cobra.Command {
 		Short: "Say what a finding code means and what to do about it",
 		Example: `  ipctl explain                  # every code
   ipctl explain pool-exhausted`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              cobra.MatchAll(oneArgAtMost, a.printsOnly("table")),
 		ValidArgsFunction: completion(codes),
 		RunE: a.run(toRead, func(_ context.Context, args []string) error {
 			if len(args) == 0 {

@@ -86,6 +86,12 @@ func (a *app) readFiles(r reading) (*facts, error) {
 	}
 	in := plan.Input{Inventory: inv, Policy: f.config.Policy}
 	if driver := a.driver(cmp.Or(f.config.Provider, name)); driver != nil {
+		if inv.Cloud.Provider == "" {
+			// Only the config tells which cloud's commands would close the gaps.
+			for i, gap := range inv.Cloud.Gaps {
+				inv.Cloud.Gaps[i].Fix = cmp.Or(driver.ExportCommand(gap.Subject), gap.Fix)
+			}
+		}
 		in.Advisor, inv.Cloud.Provider = driver, driver.Name()
 	}
 	f.Plan = plan.For(in)

@@ -36,13 +36,10 @@ the cluster, or from its environment variables, and prints the cutover steps.`,
   ipctl init --from kubeip > ipctl.yaml
   ipctl init --from fip-controller -f config.json -f deployment.yaml
   ipctl init --from kubeip --example gke-labels`,
-		Args: noArgs,
+		Args: cobra.MatchAll(noArgs, a.printsOnly("yaml")),
 		RunE: a.run(toRead, func(ctx context.Context, _ []string) error {
 			if a.flags.Changed("from") && !slices.Contains(toolNames(), from) {
 				return usagef("--from %q is none of %s%s", from, strings.Join(toolNames(), ", "), text.Suggest(from, toolNames()))
-			}
-			if a.output != "" && a.output != "yaml" && os.Getenv("IPCTL_OUTPUT") == "" {
-				return usagef("init prints YAML with comments, so it takes no -o %s", a.output)
 			}
 			return a.initConfig(ctx, migrate.Tool(from))
 		}),

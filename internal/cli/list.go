@@ -57,7 +57,7 @@ nothing.`,
   ipctl list -f nodes.yaml -f ips.json  # from saved exports
   ipctl list --example fewer-addresses`,
 		Aliases: []string{"ls"}, SuggestFor: []string{"get", "show"},
-		Args: cobra.MaximumNArgs(1), ValidArgs: slices.Sorted(maps.Keys(listViews())),
+		Args: oneArgAtMost, ValidArgs: slices.Sorted(maps.Keys(listViews())),
 		RunE: a.run(toRead, func(ctx context.Context, args []string) error {
 			view, err := listView(args)
 			if err != nil {

@@ -113,6 +113,9 @@ func (a *app) liveConfig(ctx context.Context, useStored bool) (config.Config, *c
 
 // announce says which config was read, and which of its settings do nothing.
 func (a *app) announce(c config.Config) {
+	if c.Source != "" && len(c.Policy.Pools) == 1 && c.Policy.Pools[0].Origin == "" {
+		c.Source += ", with its pools replaced by that of --addresses or --tags"
+	}
 	if c.Source != "" {
 		a.log.Info("config", "source", c.Source)
 	}

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"net"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -125,6 +127,10 @@ func (a *app) watch(ctx context.Context, c *change, w watchOptions) (err error) 
 		}
 		a.log.Info("serving metrics", "address", listener.Addr().String())
 		defer controller.Serve(listener)()
+	}
+	// Every pass turns its plan into garbage, and by default the heap would grow to twice what is live.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
 	}
 	return controller.Run(ctx)
 }

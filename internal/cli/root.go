@@ -18,7 +18,6 @@ import (
 	"github.com/ipctl/ipctl/internal/pass"
 	"github.com/ipctl/ipctl/internal/provider"
 	"github.com/ipctl/ipctl/internal/provider/all"
-	"github.com/ipctl/ipctl/internal/text"
 )
 
 // app holds the flags that commands share, and what is built from them on first use.
@@ -108,56 +107,6 @@ Exit codes: 0 done, 1 could not finish, 2 bad usage or input (nothing changed),
 		}
 	}
 	return root
-}
-
-func unknownCommand(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	var names []string
-	for _, c := range cmd.Commands() {
-		if names = append(names, c.Name()); slices.Contains(c.SuggestFor, args[0]) {
-			return fmt.Errorf("unknown command %q; did you mean %q?", args[0], c.Name()) //nolint:staticcheck // a question
-		}
-	}
-	return fmt.Errorf("unknown command %q%s", args[0], hint(cmd, text.Suggest(args[0], names)))
-}
-
-func hint(cmd *cobra.Command, suggestion string) string {
-	if suggestion != "" {
-		return suggestion
-	}
-	return "; see " + cmd.CommandPath() + " --help"
-}
-
-func suggestFlag(cmd *cobra.Command, err error) error {
-	if cmd.HasSubCommands() {
-		// The flag may well be right for the command that was meant.
-		if err := unknownCommand(cmd, cmd.Flags().Args()); err != nil {
-			return err
-		}
-	}
-	suggestion := ""
-	if name, ok := strings.CutPrefix(err.Error(), "unknown flag: "); ok {
-		var names []string
-		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-		suggestion = text.Suggest(name, names)
-	}
-	return fmt.Errorf("%w%s", err, hint(cmd, suggestion))
-}
-
-func noArgs(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	suggestion := ""
-	if cmd.Flags().Lookup("node") != nil {
-		suggestion = "; name a node with --node"
-	}
-	if cmd.Flags().Changed("filename") {
-		suggestion = "; give -f before each file, or name their folder"
-	}
-	return fmt.Errorf("unexpected argument %q%s", args[0], hint(cmd, suggestion))
 }
 
 // run adapts a command's work to cobra. A zero limit means that it runs until stopped.

@@ -20,7 +20,7 @@ credential. --redact also replaces IPs, names and IDs, for a public bug report.`
 		Example: `  ipctl snapshot > before.json
   ipctl snapshot --redact > report.json
   ipctl diagnose -f report.json`,
-		Args: noArgs,
+		Args: cobra.MatchAll(noArgs, a.printsOnly("json")),
 		RunE: a.run(toRead, func(ctx context.Context, _ []string) error {
 			f, err := a.read(ctx, reading{pods: true, ranges: true, lookAlikes: true})
 			if err != nil {

@@ -71,7 +71,7 @@ func (c *collector) gap(subject inventory.Subject, reason string) inventory.Gap 
 	case driver >= 0:
 		g.Fix = c.Drivers[driver].ExportCommand(subject)
 	default:
-		g.Fix = fmt.Sprintf("list the %s as JSON with your cloud's CLI, and add that file with -f", subject)
+		g.Fix = fmt.Sprintf("list the %s as JSON with your cloud's CLI, and add that file with -f; with --provider, ipctl names the command", subject)
 	}
 	return g
 }
