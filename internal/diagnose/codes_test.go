@@ -265,7 +265,7 @@ func nodePairs() []pair {
 		{code: finding.NodeUnsupported, name: "the cloud refused", build: func(s *scene, fires bool) { s.Node("b"); s.Failed("b", 2).Unsupported = fires },
 			says: says("quota exceeded")},
 		{code: finding.NodePrivate, build: func(s *scene, fires bool) { s.Node("b").Private(); s.Pool().AllowPrivate = !fires },
-			says: says("allowPrivate: true", "ipctl assign --node b")},
+			says: says("allowPrivate: true", "ipctl assign --node b --ip 203.0.113.2")},
 		{code: finding.NodeNotReady, build: func(s *scene, fires bool) { either(fires, s.Node("b"), s.a).Since(inventory.NotReady, time.Hour) },
 			says: says("b is not Ready", "kubectl describe node b")},
 		{code: finding.NodeNotReady, name: "cordoned, unless on its way out", build: func(s *scene, fires bool) { s.Node("b").Cordoned().Node.Deleting = !fires },

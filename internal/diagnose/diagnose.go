@@ -43,6 +43,8 @@ type doctor struct {
 	// unusable holds what some pool lists or selects, and cannot use.
 	unusable map[*plan.Address]bool
 	typos    typos
+	// unclaimed holds, for each pool, one free address of each place that the plan has no use for.
+	unclaimed map[*plan.Pool][]*plan.Address
 	// reconciling is the fix of most findings, spelt once.
 	reconciling string
 }

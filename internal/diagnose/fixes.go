@@ -69,9 +69,9 @@ func (d *doctor) reserve(pool *plan.Pool, n *plan.Node, count int) string {
 	fix := d.Advisor.ReserveCommand(near, pool.Family, tags)
 	switch listed := len(pool.Addresses) > 0; {
 	case count > 1 && listed:
-		fix += fmt.Sprintf("\nonce for each of the %d, then add them to %s", count, setting(pool, "addresses"))
+		fix += fmt.Sprintf("\nrun that %d times, then add the new addresses to %s", count, setting(pool, "addresses"))
 	case count > 1:
-		fix += fmt.Sprintf("\nonce for each of the %d", count)
+		fix += fmt.Sprintf("\nrun that %d times", count)
 	case listed:
 		fix += "\nthen add it to " + setting(pool, "addresses")
 	}

@@ -36,7 +36,7 @@ func (d *doctor) checkNode(n *plan.Node) {
 	for _, m := range n.Members {
 		f := finding.Finding{Node: n.Name, Pool: m.Pool.Name}
 		// What lies with the node is said once, for the pool that was asked about.
-		repeated := func(o finding.Finding) bool { return o.Code == f.Code && m.Pool.Name != d.Options.Pool }
+		repeated := func(o finding.Finding) bool { return o.Code == f.Code && m.Pool.Name != d.Pool }
 		if m.Gets != nil && m.Pool.Mode == inventory.PerNode {
 			d.unassigned(m)
 		} else if len(m.Holds) == 0 && d.refusalFinding(m, &f) && !slices.ContainsFunc(d.findings[first:], repeated) {
@@ -96,7 +96,7 @@ func (d *doctor) refusalFinding(m *plan.Member, f *finding.Finding) bool {
 	case plan.Unsupported:
 		f.Code, f.Fix = finding.NodeUnsupported, "leave it out of "+setting(pool, "nodes")
 	case plan.Private:
-		f.Code, f.Fix = finding.NodePrivate, "if it should have one, "+enable(pool, "allowPrivate", "true")+", or run: "+d.command("assign", "--node", m.Name)
+		f.Code, f.Fix = finding.NodePrivate, "if it should have one, "+enable(pool, "allowPrivate", "true")+", or run: "+d.command("assign", "--node", m.Name, "--ip", d.candidate(m))
 	case plan.Excluded:
 		f.Code, f.Fix = finding.NodeExcluded, d.command("assign", "--node", m.Name)
 	case plan.NotReady:
@@ -123,4 +123,26 @@ func (d *doctor) refusalFinding(m *plan.Member, f *finding.Finding) bool {
 	}
 	f.Message = m.Name + " " + d.whyRefused(m.Refused, m.Node, pool, pool.Family)
 	return true
+}
+
+// candidate is a free address that fits the member and that no other node is to get, or else a placeholder.
+func (d *doctor) candidate(m *plan.Member) string {
+	if d.unclaimed == nil {
+		d.unclaimed = map[*plan.Pool][]*plan.Address{}
+		seen := map[[3]string]bool{}
+		for _, a := range d.Addresses {
+			if a.Pool == nil || !a.Free() || a.Goes != nil || d.Unavailable(a) != "" {
+				continue
+			}
+			if key := [3]string{a.Pool.Name, a.Reach, a.Project}; !seen[key] {
+				seen[key], d.unclaimed[a.Pool] = true, append(d.unclaimed[a.Pool], a)
+			}
+		}
+	}
+	for _, a := range d.unclaimed[m.Pool] {
+		if plan.Distance(m.Server.Server, a.Address) == "" {
+			return ipOf(a)
+		}
+	}
+	return "ADDRESS"
 }

@@ -48,6 +48,8 @@ func advice(reason plan.Reason) string {
 		return "; ipctl never takes an address from an outsider"
 	case plan.OtherAddress:
 		return "; release that address first, or use a pool with replace: any"
+	case plan.Private:
+		return "; if that is intended, name the address with --ip, or set allowPrivate: true"
 	case plan.NotReady:
 		return "; a swap could break a node that is booting"
 	case plan.Busy:

@@ -63,7 +63,7 @@ func (p *Plan) assign(n *Node, ref string, move bool) (a *Address, own []Step, e
 		own = append(own, parkStep(a, false))
 	}
 	if a.On != n.Server {
-		rules, err := p.vet(n, a, move)
+		rules, err := p.vet(n, a, move, ref != "")
 		if err != nil {
 			return nil, nil, err
 		}
@@ -117,14 +117,14 @@ func (p *Plan) choose(n *Node) (*Address, error) {
 }
 
 // vet checks an assignment, and returns the rules under which to make it.
-// Unlike reconcile it overrides an earlier failure, and accepts a private node.
-func (p *Plan) vet(n *Node, a *Address, move bool) (*inventory.Pool, error) {
+// Unlike reconcile it overrides an earlier failure, and accepts a private node if the address was named.
+func (p *Plan) vet(n *Node, a *Address, move, named bool) (*inventory.Pool, error) {
 	refuse := func(reason Reason) error { return &Refusal{Reason: reason, Plan: p, Node: n, Address: a, Pool: a.Pool} }
 	rules := inventory.Pool{Family: a.Family(), Mode: inventory.Failover}
 	if a.Pool != nil {
 		rules = *a.Pool.Pool
 	}
-	rules.AllowPrivate = true
+	rules.AllowPrivate = rules.AllowPrivate || named
 	room := p.RoomOn(n.Server, &rules)
 	distance := Distance(n.Server.Server, a.Address)
 

@@ -69,6 +69,7 @@ func TestAssign(t *testing.T) {
 		}, best(), ".1 > a, .6 > a"},
 		{"settles first", func(_ *world, a *machine, one *address) { a.Interrupted(one, time.Hour) }, one(), ".1 > a settle"},
 
+		{"a private node needs the address named", func(_ *world, a *machine, _ *address) { a.Private() }, best(), "private"},
 		{"no such node", nil, plan.Assign("aa", "", false), "no-such-node"},
 		{"nodes unread", func(w *world, a *machine, _ *address) { a.Outside(); w.Gap(inventory.SubjectNodes, "") }, best(), "not-checked"},
 		{"no such address", nil, plan.Assign("a", "203.0.113.2", false), "not-found"},
