@@ -192,6 +192,9 @@ func (t *term) goal(p *plan.Plan) ([]plan.Step, error) {
 }
 
 func (t *term) veto(p *plan.Plan) error {
+	if t.Veto == nil {
+		return nil
+	}
 	err := t.Veto(p)
 	t.tools.vetoed = err != nil
 	return err

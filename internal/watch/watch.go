@@ -36,8 +36,9 @@ type Controller struct {
 	Configure func(stored []byte, found bool) (config.Config, error)
 	// NewSource connects a config to its cloud.
 	NewSource func(config.Config) *pass.Source
-	Veto      func(*plan.Plan) error
-	Timing    apply.Timing
+	// Veto, when set, may forbid acting on a plan.
+	Veto   func(*plan.Plan) error
+	Timing apply.Timing
 	// Resync is how often the cloud is listed, to find changes made by hand.
 	Resync   time.Duration
 	Suppress []finding.Suppression

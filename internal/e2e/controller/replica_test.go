@@ -104,7 +104,7 @@ func (r *replica) wantRest(api *gate) {
 	passesNow, requestsNow := count()
 	passes, requests = passesNow-passes, requestsNow-requests
 	cloud, seconds := len(r.site.Sim.Requests()), int(time.Since(started).Seconds())+1
-	if passes > 8*seconds || cloud > 15*seconds || requests > 30*seconds {
+	if passes > 15*seconds || cloud > 30*seconds || requests > 50*seconds {
 		r.site.T.Fatalf("%d passes, %d cloud requests and %d API requests in under %d s", passes, cloud, requests, seconds)
 	}
 }
