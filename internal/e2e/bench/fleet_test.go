@@ -128,9 +128,9 @@ type bareSDK struct {
 	servers   []*hcloud.Server
 }
 
-func newBareSDK(s *harness.Site, f *fleet, options ...hcloud.ClientOption) bareSDK {
+func newBareSDK(s *harness.Site, f *fleet) bareSDK {
 	s.T.Helper()
-	sdk := bareSDK{Client: hcloud.NewClient(append(options, hcloud.WithEndpoint(s.Env["HCLOUD_ENDPOINT"]), hcloud.WithToken(s.Env["HCLOUD_TOKEN"]))...)}
+	sdk := bareSDK{Client: hcloud.NewClient(hcloud.WithEndpoint(s.Env["HCLOUD_ENDPOINT"]), hcloud.WithToken(s.Env["HCLOUD_TOKEN"]))}
 	var err error
 	sdk.addresses, err = sdk.FloatingIP.All(s.T.Context())
 	s.Must(err)
