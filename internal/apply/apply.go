@@ -33,11 +33,13 @@ type Timing struct {
 	Unclear time.Duration
 	// Pause is the first wait between two tries; it doubles.
 	Pause time.Duration
+	// Fresh is how old a read may be when a write relies on it.
+	Fresh time.Duration
 }
 
 // DefaultTiming allows for Google Cloud, the slowest: up to a minute for each of two operations.
 func DefaultTiming() Timing {
-	return Timing{Change: 3 * time.Minute, Restore: 2 * time.Minute, Unclear: 5 * time.Second, Pause: 250 * time.Millisecond}
+	return Timing{Change: 3 * time.Minute, Restore: 2 * time.Minute, Unclear: 5 * time.Second, Pause: 250 * time.Millisecond, Fresh: 100 * time.Millisecond}
 }
 
 // Applier runs steps. It is safe for concurrent use on different addresses and servers.
@@ -160,7 +162,7 @@ func (a *Applier) editRules(ctx context.Context, lister provider.AllowLister, st
 	if err := a.Guard(); err != nil {
 		return err
 	}
-	return edit(ctx, step.List, rules)
+	return edit(provider.WithGuard(ctx, a.Guard), step.List, rules)
 }
 
 func (a *Applier) setReverse(ctx context.Context, step *plan.Step, seen *Seen) error {

@@ -37,6 +37,9 @@ func (x *swap) begin(ctx context.Context) error {
 	}
 	_, err := x.Cluster.UpdateLedger(ctx, func(l *inventory.Ledger) {
 		l.Intents = append(slices.DeleteFunc(l.Intents, x.isIntent), x.intent)
+		if from := x.intent.From; from.Server != "" && !from.Online {
+			forgive(l.Intents, from.Server, x.family)
+		}
 		if x.displaced != nil {
 			set(&l.Displaced, x.displaced.IP)
 		}
@@ -56,6 +59,17 @@ func (x *swap) begin(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// forgive keeps earlier intents from restoring a server that is now meant to go without a public IP.
+func forgive(intents []inventory.Intent, server inventory.ServerID, family inventory.Family) {
+	for i := range intents {
+		for _, party := range []*inventory.Party{&intents[i].To, &intents[i].From} {
+			if party.Server == server && inventory.FamilyOf(intents[i].Address) == family {
+				party.Online = false
+			}
+		}
+	}
 }
 
 func (x *swap) isIntent(i inventory.Intent) bool { return i.ID == x.intent.ID }

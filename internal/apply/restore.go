@@ -1,10 +1,10 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/provider"
@@ -32,7 +32,20 @@ func (x *swap) recover(ctx context.Context) bool {
 }
 
 func (x *swap) undo(ctx context.Context) error {
+	x.giveBack(ctx, x.to, x.displaced)
 	return errors.Join(x.reconnect(ctx, x.to, x.displaced), x.reconnect(ctx, x.from, x.address, x.putBack))
+}
+
+func (x *swap) restoreSource(ctx context.Context) error {
+	x.giveBack(ctx, x.from, x.putBack)
+	return x.reconnect(ctx, x.from, x.putBack)
+}
+
+// giveBack returns a server's former address where the cloud has already put an ephemeral IP in its place.
+func (x *swap) giveBack(ctx context.Context, s *side, former *inventory.Address) {
+	if former != nil && former.Holder.Free() && !x.holds(s) && x.connected(s) && !x.Traits.EphemeralBlocks {
+		_ = x.attach(ctx, former, nil, s) // it has a public IP either way
+	}
 }
 
 // settle finishes or undoes what another run began.
@@ -51,20 +64,24 @@ func (x *swap) settle(ctx context.Context) error {
 	if x.address != nil && x.holds(x.to) {
 		return errors.Join(err, x.finish(ctx))
 	}
+	if x.refusal != nil {
+		// Otherwise a process that dies in every try would cut the node off again and again.
+		x.Err, x.Cut = x.refusal, true
+		x.conclude(ctx, false)
+	}
 	return errors.Join(err, x.reconnect(ctx, x.from, x.putBack))
 }
 
 // reconnect gives a server that is owed a public IP the first of the addresses
 // that it can still have, or else an ephemeral one.
 func (x *swap) reconnect(ctx context.Context, s *side, addresses ...*inventory.Address) error {
-	if s == nil || !s.Online {
+	switch {
+	case s == nil || !s.Online:
 		return nil
-	}
-	connected := func() bool {
-		_, online := s.server.Outbound(x.family)
-		return online || s.gone || s.server.Stopped
-	}
-	if !x.readAt.IsZero() && connected() {
+	case s.heir != nil && x.Cut:
+		// A write that names its server may have hit the new one.
+		s, addresses = &side{End: s.End, server: *s.heir}, nil
+	case !x.readAt.IsZero() && x.connected(s):
 		return nil
 	}
 	for _, a := range addresses {
@@ -72,25 +89,41 @@ func (x *swap) reconnect(ctx context.Context, s *side, addresses ...*inventory.A
 			return nil
 		}
 	}
-	// An ephemeral IP takes nothing from anyone, so this goes ahead without the Lease, and without a read if need be.
-	for try, refusals := 0, 0; ; try++ {
-		if x.readServer(ctx, s) == nil && connected() {
-			return nil
-		}
-		x.readAt = time.Time{}
+	if err := x.addEphemeral(ctx, s); err != nil && !s.Optional {
+		return fmt.Errorf("%s has no public IP: %w", s.Name(), err)
+	}
+	return nil
+}
+
+func (x *swap) connected(s *side) bool {
+	_, online := s.server.Outbound(x.family)
+	return online || s.gone || s.server.Stopped
+}
+
+// addEphemeral takes nothing from anyone, so it goes ahead without the Lease, and without a read if need be.
+func (x *swap) addEphemeral(ctx context.Context, s *side) error {
+	if x.readServer(ctx, s) == nil && x.connected(s) {
+		return nil
+	}
+	for try, refusals, successes := 0, 0, 0; ; try++ {
 		err := x.Cloud.Apply(ctx, x.change(provider.AddEphemeral, nil, s))
-		if err == nil {
-			_ = x.read(ctx, true) // only so that the caller's view is current
-			return nil
-		}
-		if provider.Definite(err) && !errors.Is(err, provider.ErrBusy) {
+		switch {
+		case err == nil:
+			// The adapter does nothing if its own read is behind. But a cloud may also hand the old IP out again.
+			if successes++; successes == tries/2 {
+				s.lost = nil
+			}
+		case !provider.Definite(err):
+			x.unclear = true
+		case !errors.Is(err, provider.ErrBusy):
 			refusals++
 		}
+		readErr := x.readServer(ctx, s)
+		if x.connected(s) && readErr == nil || err == nil && (readErr != nil || successes > tries/2) {
+			return nil
+		}
 		if refusals == tries/2 || errors.Is(err, provider.ErrUnsupported) || !x.pause(ctx, try) {
-			if s.Optional {
-				return nil
-			}
-			return fmt.Errorf("%s has no public IP: %w", s.Name(), err)
+			return cmp.Or(err, ctx.Err())
 		}
 	}
 }

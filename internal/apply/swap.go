@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -28,6 +29,8 @@ type swap struct {
 	wrote bool
 	// unclear is set when a write may still land, so the intent must outlive this step.
 	unclear bool
+	// refusal is the cloud's no to an attach of the address.
+	refusal error
 }
 
 // side is a server that the swap touches.
@@ -36,6 +39,20 @@ type side struct {
 	server inventory.Server
 	// gone is set once it is deleted, or made anew under the same name.
 	gone bool
+	// heir is the server that has taken its name.
+	heir *inventory.Server
+	// lost holds the IPs that this swap saw come off it. A read that still shows one is behind.
+	lost []netip.Addr
+}
+
+func (s *side) lose(ip netip.Addr) {
+	s.lost = append(s.lost, ip)
+	s.see(s.server)
+}
+
+func (s *side) see(fresh inventory.Server) {
+	fresh.Public = slices.DeleteFunc(slices.Clone(fresh.Public), func(p inventory.PublicIP) bool { return slices.Contains(s.lost, p.IP) })
+	s.server = fresh
 }
 
 func newSwap(a *Applier, r *Result, intentID string) *swap {
@@ -63,13 +80,7 @@ func (x *swap) run(ctx context.Context) {
 		x.Err = x.settle(context.WithoutCancel(ctx))
 		return
 	}
-	if x.Err = x.prepare(ctx); x.Err != nil {
-		if provider.Definite(x.Err) && !errors.Is(x.Err, provider.ErrCredentials) {
-			x.conclude(ctx, true)
-		}
-		return
-	}
-	if x.Err = x.begin(ctx); x.Err != nil {
+	if !x.open(ctx) {
 		return
 	}
 
@@ -82,7 +93,31 @@ func (x *swap) run(ctx context.Context) {
 	if x.Err != nil && x.wrote {
 		settled = x.recover(ctx)
 	}
+	if x.Err != nil && x.to != nil && x.to.gone && (settled || !x.wrote) {
+		// That is no fault of the address, nor of a new server with the same name.
+		x.Err, x.Cut, x.RolledBack = fmt.Errorf("%s %w", x.to.Name(), ErrStale), false, false
+	}
 	x.conclude(ctx, (settled || !x.wrote) && !x.unclear)
+}
+
+// open checks the step and records its intent, and reports whether it may go ahead.
+func (x *swap) open(ctx context.Context) bool {
+	// Nothing comes off for a Beside address, so its check can go last, where it is freshest.
+	if x.Traits.Beside {
+		if x.Err = x.begin(ctx); x.Err != nil {
+			return false
+		}
+	}
+	if x.Err = x.prepare(ctx); x.Err != nil {
+		if x.Traits.Beside || provider.Definite(x.Err) && !errors.Is(x.Err, provider.ErrCredentials) {
+			x.conclude(ctx, true)
+		}
+		return false
+	}
+	if !x.Traits.Beside {
+		x.Err = x.begin(ctx)
+	}
+	return x.Err == nil
 }
 
 // prepare checks all that can be checked while nothing has come off.
@@ -186,7 +221,7 @@ func (x *swap) forward(ctx context.Context) error {
 		}
 		// A node in service gets its IP back before a second one is cut off.
 		if x.from.Serving {
-			if err := x.reconnect(ctx, x.from, x.putBack); err != nil {
+			if err := x.restoreSource(ctx); err != nil {
 				return err
 			}
 		}
@@ -212,7 +247,7 @@ func (x *swap) forward(ctx context.Context) error {
 // finish does what is left once the address is in place.
 func (x *swap) finish(ctx context.Context) error {
 	// Connectivity comes before tidiness.
-	err := x.reconnect(ctx, x.from, x.putBack)
+	err := x.restoreSource(ctx)
 	if x.to != nil && x.Step.Displace.IsValid() {
 		err = errors.Join(err, x.displace(ctx))
 	}

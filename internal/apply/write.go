@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,12 +14,8 @@ import (
 	"github.com/ipctl/ipctl/internal/provider"
 )
 
-const (
-	// freshFor is how old a read may be when a write relies on it.
-	freshFor = 100 * time.Millisecond
-	// tries bounds the repeats of a request that was refused for a reason that may pass.
-	tries = 6
-)
+// tries bounds the repeats of a request that was refused for a reason that may pass.
+const tries = 6
 
 // read refreshes every party, all at once.
 func (x *swap) read(ctx context.Context, withFrom bool) error {
@@ -56,12 +54,14 @@ func (x *swap) readAddress(ctx context.Context, a *inventory.Address) error {
 func (x *swap) readServer(ctx context.Context, s *side) error {
 	fresh, err := x.Cloud.Server(ctx, s.server)
 	switch {
-	case errors.Is(err, provider.ErrNotFound), err == nil && fresh.Incarnation != s.server.Incarnation:
+	case errors.Is(err, provider.ErrNotFound):
 		s.gone = true
 	case err != nil:
 		return err
+	case fresh.Incarnation != s.server.Incarnation:
+		s.gone, s.heir = true, &fresh
 	default:
-		s.server = fresh
+		s.see(fresh)
 	}
 	return nil
 }
@@ -92,8 +92,8 @@ func (x *swap) pause(ctx context.Context, try int) bool {
 // under the Lease before every attempt, and done against another read after it.
 func (x *swap) write(ctx context.Context, change func() provider.Change, ready func() error, done func() bool) error {
 	for try := 0; ; try++ {
-		if time.Since(x.readAt) > freshFor {
-			if err := x.read(ctx, true); err != nil {
+		if time.Since(x.readAt) > x.Timing.Fresh {
+			if err := x.read(ctx, !x.Traits.Beside); err != nil {
 				return err
 			}
 		}
@@ -103,11 +103,14 @@ func (x *swap) write(ctx context.Context, change func() provider.Change, ready f
 		if err := errors.Join(ready(), x.Guard()); err != nil {
 			return err
 		}
-		err := x.Cloud.Apply(ctx, change())
+		err := x.Cloud.Apply(provider.WithGuard(ctx, x.Guard), change())
 		x.readAt = time.Time{}
 		if !provider.Definite(err) {
 			x.wrote = true
 			return x.confirm(ctx, err, done)
+		}
+		if errors.Is(err, provider.ErrNotFound) && try == 0 {
+			continue // a read tells what is gone
 		}
 		if !errors.Is(err, provider.ErrBusy) || try == tries || !x.pause(ctx, try) {
 			return err
@@ -135,6 +138,7 @@ func (x *swap) confirm(ctx context.Context, applyErr error, done func() bool) er
 
 // attach puts a on target, provided that source still holds it; a nil source means free.
 func (x *swap) attach(ctx context.Context, a *inventory.Address, source, target *side) error {
+	target.lost = slices.DeleteFunc(target.lost, a.Contains)
 	err := x.write(ctx,
 		func() provider.Change { return x.change(provider.Attach, a, target) },
 		func() error {
@@ -147,10 +151,14 @@ func (x *swap) attach(ctx context.Context, a *inventory.Address, source, target 
 			return nil
 		},
 		func() bool { return heldBy(a, target) && !a.Pending && !target.gone })
-	if err != nil {
-		return fmt.Errorf("attaching %s to %s: %w", a.IP, target.Name(), err)
+	if err == nil {
+		return nil
 	}
-	return nil
+	err = during(fmt.Sprintf("attaching %s to %s", a.IP, target.Name()), a.IP, err)
+	if a == x.address && errors.Is(err, provider.ErrRefused) && x.Guard() == nil {
+		x.refusal = err
+	}
+	return err
 }
 
 // detach takes a off s. On some clouds a detach hits whoever holds the address, so any other holder counts as done.
@@ -160,8 +168,9 @@ func (x *swap) detach(ctx context.Context, a *inventory.Address, s *side) error 
 		func() error { return nil },
 		func() bool { return !heldBy(a, s) || s.gone })
 	if err != nil {
-		return fmt.Errorf("detaching %s from %s: %w", a.IP, s.Name(), err)
+		return during(fmt.Sprintf("detaching %s from %s", a.IP, s.Name()), a.IP, err)
 	}
+	s.lose(a.IP)
 	return nil
 }
 
@@ -184,5 +193,14 @@ func (x *swap) displace(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("taking %s off %s: %w", x.Step.Displace, x.to.Name(), err)
 	}
+	x.to.lose(x.Step.Displace)
 	return nil
+}
+
+// during says what was being done to ip, unless the adapter has begun with that.
+func during(doing string, ip netip.Addr, err error) error {
+	if words := strings.Fields(err.Error()); len(words) > 1 && strings.TrimSuffix(words[1], ":") == ip.String() {
+		return err
+	}
+	return fmt.Errorf("%s: %w", doing, err)
 }

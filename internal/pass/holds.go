@@ -8,6 +8,9 @@ import (
 	"github.com/ipctl/ipctl/internal/plan"
 )
 
+// longestUrgentHold keeps traffic from waiting for minutes after a cloud has recovered.
+const longestUrgentHold = 30 * time.Second
+
 // Backoff is the wait after the given number of failures in a row: doubling from
 // half a second to five minutes, with jitter so that clusters do not retry in step.
 func Backoff(failures int) time.Duration {
@@ -25,8 +28,9 @@ type holds struct {
 
 type hold struct {
 	failures int
-	until    time.Time
-	held     bool
+	// until is when a hold ends, or else when the last failure was.
+	until time.Time
+	held  bool
 }
 
 // A tolerance is how many failures of one thing it takes to hold it.
@@ -73,8 +77,13 @@ func (h *holds) note(r *apply.Result) {
 			h.entries[t.key] = &hold{}
 		}
 		e := h.entries[t.key]
-		if e.failures++; e.failures >= t.failures {
-			e.held, e.until = true, time.Now().Add(Backoff(e.failures))
+		e.failures++
+		if e.until = time.Now(); e.failures >= t.failures {
+			wait := Backoff(e.failures)
+			if r.Step.Urgent {
+				wait = min(wait, longestUrgentHold)
+			}
+			e.held, e.until = true, e.until.Add(wait)
 		}
 	}
 }

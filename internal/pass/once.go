@@ -119,8 +119,12 @@ func BlindSpot(p *plan.Plan) error {
 	needs := Needs(p.Policy)
 	for _, g := range p.Gaps {
 		switch g.Subject {
-		case inventory.SubjectLedger, inventory.SubjectAllowLists, inventory.SubjectRanges, inventory.SubjectServiceIPs:
+		case inventory.SubjectLedger, inventory.SubjectAllowLists:
 			return GapError(g)
+		case inventory.SubjectRanges, inventory.SubjectServiceIPs:
+			if needs.Ranges {
+				return GapError(g)
+			}
 		case inventory.SubjectPods:
 			if len(needs.Pods) > 0 {
 				return GapError(g)

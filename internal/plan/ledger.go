@@ -24,7 +24,7 @@ const (
 func (p *Plan) recall() {
 	p.labelled = map[netip.Addr][]*Node{}
 	for _, n := range p.Nodes {
-		for key := range n.Labels {
+		for _, key := range n.marks {
 			if ip, ok := inventory.LabelledAddress(key); ok {
 				p.labelled[ip] = append(p.labelled[ip], n)
 			}
@@ -69,29 +69,21 @@ func (p *Plan) orphaned(a *Address) bool {
 
 // settleSteps deals with the changes that are still running, or that were interrupted.
 func (p *Plan) settleSteps() []Step {
+	for i := range p.ledger.Intents {
+		if intent := &p.ledger.Intents[i]; intent.Running {
+			p.occupy(intent)
+		}
+	}
 	var steps []Step
 	for i := range p.ledger.Intents {
 		intent := &p.ledger.Intents[i]
 		a, to, from := p.byIP[intent.Address], p.party(intent.To), p.party(intent.From)
-		occupy := func() {
-			for _, s := range []*Server{to, from} {
-				if s != nil {
-					s.busy = true
-				}
-			}
-			if a != nil {
-				a.busy = true
-			}
-		}
-		if intent.Running {
-			occupy()
+		if intent.Running || to != nil && to.busy || from != nil && from.busy {
 			continue
 		}
-		step, needed := p.settle(intent, a, to, from)
-		landed := a != nil && !a.Pending && (a.On == to && to != nil || intent.To.Server == "" && a.On != from)
-		switch {
+		switch step, needed := p.settle(intent, a, to, from); {
 		case needed:
-			occupy()
+			p.occupy(intent)
 			steps = append(steps, step)
 			for _, pool := range p.Pools {
 				if pool.Name == intent.Pool {
@@ -99,13 +91,31 @@ func (p *Plan) settleSteps() []Step {
 				}
 			}
 		case p.Gaps.Has(inventory.SubjectAddresses, inventory.SubjectServers):
-		case landed || p.reached(intent.Started.Add(lateWriteWindow)):
+		// A later run may have done the work, so that a write of this one can still cut a node off.
+		case p.over(intent) && !intent.To.Online && !intent.From.Online, p.reached(intent.Started.Add(lateWriteWindow)):
 			p.settled = append(p.settled, intent.ID)
-		case a != nil:
+		case a != nil && !p.over(intent):
 			a.pinned = to
 		}
 	}
 	return steps
+}
+
+func (p *Plan) occupy(intent *inventory.Intent) {
+	for _, s := range []*Server{p.party(intent.To), p.party(intent.From)} {
+		if s != nil {
+			s.busy = true
+		}
+	}
+	if a := p.byIP[intent.Address]; a != nil {
+		a.busy = true
+	}
+}
+
+// over reports whether the address is where the intent sent it, or has gone on to another node.
+func (p *Plan) over(intent *inventory.Intent) bool {
+	a, from := p.byIP[intent.Address], p.party(intent.From)
+	return a != nil && !a.Pending && a.On != from && (intent.To.Server == "" || a.Node() != nil || a.On != nil && a.On == p.party(intent.To))
 }
 
 // party finds the server of an intent, unless it was deleted or made anew under the same name.
@@ -118,7 +128,8 @@ func (p *Plan) party(party inventory.Party) *Server {
 
 func (p *Plan) settle(intent *inventory.Intent, a *Address, to, from *Server) (Step, bool) {
 	step := Step{Action: Settle, Pool: intent.Pool, Urgent: true, Intent: intent, Displace: intent.Displace, Address: &inventory.Address{IP: intent.Address}}
-	if a != nil {
+	// An address that a person has since released is not put back.
+	if a != nil && (a.On == to || !a.Parked && (to == nil || to.Node == nil || !to.Node.Excluded())) {
 		step.Address = a.Address
 	}
 	if displaced := p.byIP[intent.Displace]; displaced != nil {

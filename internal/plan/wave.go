@@ -13,12 +13,10 @@ import (
 // swap goes alone, as a canary.
 func (p *Plan) Wave(steps []Step, proved map[string]bool) []Step {
 	cutting, serving := map[string]int{}, map[string]int{}
-	for _, intent := range p.ledger.Intents {
-		// A swap with an unclear outcome may yet cut its node off, so it keeps its place.
-		if intent.Displace.IsValid() && (intent.Running || !slices.Contains(p.settled, intent.ID)) {
-			cutting[intent.Pool]++
-			serving[intent.Pool]++
-		}
+	open := p.openCuts()
+	for _, intent := range open {
+		cutting[intent.Pool]++
+		serving[intent.Pool]++
 	}
 	taken := map[inventory.ServerID]bool{}
 	lists := map[inventory.AllowListRef]bool{}
@@ -29,10 +27,7 @@ func (p *Plan) Wave(steps []Step, proved map[string]bool) []Step {
 			continue
 		}
 		if step.Cuts() {
-			repeats := 0
-			if a := p.byIP[step.Address.IP]; a != nil && a.pinned != nil && a.pinned.Server == step.To.Server {
-				repeats = p.openSwaps(a)
-			}
+			repeats := len(without(open, func(i inventory.Intent) bool { return !step.repeats(&i) }))
 			counts := step.To.Serving || step.From.Serving
 			if !proved[step.Pool] && cutting[step.Pool] > repeats || counts && serving[step.Pool]-repeats >= p.maxUnavailable(step.Pool) {
 				continue
@@ -55,13 +50,22 @@ func (p *Plan) Wave(steps []Step, proved map[string]bool) []Step {
 	return wave
 }
 
-func (p *Plan) openSwaps(a *Address) (n int) {
-	for _, intent := range p.ledger.Intents {
-		if intent.Address == a.IP && intent.Displace.IsValid() {
-			n++
-		}
-	}
-	return n
+// openCuts lists the changes that have a node cut off, or may yet. One with an unclear outcome keeps its place.
+func (p *Plan) openCuts() []inventory.Intent {
+	return without(p.ledger.Intents, func(i inventory.Intent) bool {
+		return !i.Displace.IsValid() && !i.From.Online || !i.Running && (slices.Contains(p.settled, i.ID) || p.over(&i) && !p.unrestored(&i))
+	})
+}
+
+// unrestored reports whether the plan has yet to settle the intent.
+func (p *Plan) unrestored(intent *inventory.Intent) bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Intent != nil && s.Intent.ID == intent.ID })
+}
+
+// repeats reports whether the step puts at risk no node that the intent did not.
+func (s *Step) repeats(intent *inventory.Intent) bool {
+	sameTo := intent.To.Server == "" && s.To.Server == nil || s.To.Server != nil && s.To.Server.ID == intent.To.Server
+	return !intent.Running && intent.Pool == s.Pool && intent.Address == s.Address.IP && (sameTo || !intent.Displace.IsValid())
 }
 
 // servers lists the step's target first, then its source.

@@ -30,9 +30,10 @@ type keyPair struct {
 	pem    string
 }
 
-// apiKey is made once a process, on first use, as making one is slow.
+// apiKey is made once a process, on first use, as making one is slow. It is
+// shorter than OCI allows, because signing with a real one takes half the time of a test.
 var apiKey = sync.OnceValue(func() keyPair {
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	key, err := rsa.GenerateKey(rand.Reader, 1024)
 	if err != nil {
 		panic(err) // only an invalid size fails
 	}

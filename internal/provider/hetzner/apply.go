@@ -15,7 +15,7 @@ import (
 
 // Polls count against the budget, so the first one waits and the rest slow down.
 const (
-	firstPoll   = 250 * time.Millisecond
+	firstPoll   = 500 * time.Millisecond
 	slowestPoll = 2 * time.Second
 )
 

@@ -44,7 +44,8 @@ func findCredential(project string) (c credential, err error) {
 	case path != "":
 		c.source = "HCLOUD_TOKEN_FILE"
 		if c.token, err = readText(path); err != nil {
-			err = fmt.Errorf("HCLOUD_TOKEN_FILE: %w", err)
+			// People put the token itself there, so the path stays out.
+			err = errors.New("HCLOUD_TOKEN_FILE cannot be read: " + provider.RootCause(err))
 		}
 	default:
 		c, err = contextCredential(project)
@@ -83,6 +84,8 @@ func contextCredential(project string) (credential, error) {
 	config, err := readConfig(path)
 	if errors.Is(err, fs.ErrNotExist) && os.Getenv("HCLOUD_CONFIG") == "" {
 		return credential{}, errors.New(setToken)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return credential{}, fmt.Errorf("HCLOUD_CONFIG: %w; %s", err, setToken)
 	} else if err != nil {
 		return credential{}, err
 	}

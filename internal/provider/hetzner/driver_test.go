@@ -36,7 +36,7 @@ func TestCredentials(t *testing.T) {
 		"misspelt context":    {env: env{"HCLOUD_CONTEXT": "prd"}, file: contexts, fails: `did you mean "prod"`},
 		"no active context":   {file: "\n", fails: "hcloud context use"},
 		"broken TOML":         {file: "[[contexts]]\ntoken = " + token + "\n", fails: "cli.toml:2: not a valid"},
-		"missing token file":  {env: env{"HCLOUD_TOKEN_FILE": "FILE"}, fails: "HCLOUD_TOKEN_FILE: open"},
+		"missing token file":  {env: env{"HCLOUD_TOKEN_FILE": "FILE"}, fails: "HCLOUD_TOKEN_FILE cannot be read"},
 		"empty token file":    {env: env{"HCLOUD_TOKEN_FILE": "FILE"}, file: "\n", fails: "is empty"},
 		"two words":           {env: env{"HCLOUD_TOKEN": "Bearer " + token}, fails: "has a space"},
 	} {
@@ -64,7 +64,7 @@ func TestCredentials(t *testing.T) {
 				}
 				return
 			}
-			if cloud := p.Observe(t.Context(), provider.Query{}); len(cloud.Gaps) > 0 || cloud.Project != c.source {
+			if cloud := p.Observe(t.Context(), provider.Query{}); len(cloud.Gaps) > 0 || cloud.Project != "of "+c.source {
 				t.Errorf("got %+v, want the source %q", cloud, c.source)
 			}
 		})

@@ -29,7 +29,7 @@ func (c *client) Observe(ctx context.Context, _ provider.Query) inventory.Cloud 
 	if serverErr != nil {
 		d.Gaps = append(d.Gaps, gapOf(inventory.SubjectServers, serverErr))
 	}
-	return inventory.Cloud{Provider: Driver{}.Name(), Project: c.source, Addresses: d.Addresses, Servers: d.Servers, Gaps: d.Gaps}
+	return inventory.Cloud{Provider: Driver{}.Name(), Project: "of " + c.source, Addresses: d.Addresses, Servers: d.Servers, Gaps: d.Gaps}
 }
 
 // LookAlikes lists Primary IPs and the IPs of Load Balancers.

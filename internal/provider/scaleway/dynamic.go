@@ -3,8 +3,10 @@ package scaleway
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"slices"
+	"time"
 
 	instance "github.com/scaleway/scaleway-sdk-go/api/instance/v1"
 	"github.com/scaleway/scaleway-sdk-go/scw"
@@ -13,17 +15,23 @@ import (
 	"github.com/ipctl/ipctl/internal/provider"
 )
 
+// slowRead is shorter than any pause in which a Lease can change hands.
+const slowRead = 2 * time.Second
+
 func errNoDynamicIPv6() error {
 	return fmt.Errorf("%w: Scaleway has no dynamic IPv6", provider.ErrUnsupported)
 }
 
+// updateServer avoids the SDK's method, which waits for a process-wide lock whatever becomes of ctx.
 func (c *cloud) updateServer(ctx context.Context, r serverRecord, update instance.UpdateServerRequest) error {
 	if err := provider.MayWrite(ctx); err != nil {
 		return err
 	}
-	update.Zone, update.ServerID = scw.Zone(r.Zone), r.ID
-	_, err := c.instance.UpdateServer(&update, scw.WithContext(ctx))
-	return bare(err)
+	request := &scw.ScalewayRequest{Method: http.MethodPatch, Path: "/instance/v1/zones/" + r.Zone + "/servers/" + r.ID}
+	if err := request.SetBody(update); err != nil {
+		return err
+	}
+	return bare(c.client.Do(request, &struct{}{}, scw.WithContext(ctx)))
 }
 
 func (c *cloud) requireDynamic(ctx context.Context, r serverRecord, required bool) error {
@@ -68,7 +76,12 @@ func (c *cloud) dropDynamic(ctx context.Context, s inventory.Server, expected ne
 }
 
 func (c *cloud) addDynamic(ctx context.Context, s inventory.Server, family inventory.Family) error {
+	asked := time.Now()
 	r, err := c.readServer(ctx, s)
+	// No Lease guards this change, and clearing the flag would drop an IP that another run has restored since.
+	if err == nil && time.Since(asked) > slowRead {
+		r, err = c.readServer(ctx, s)
+	}
 	if err != nil {
 		return err
 	}
