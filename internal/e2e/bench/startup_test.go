@@ -30,6 +30,7 @@ func BenchmarkStartup(b *testing.B) {
 	figures.add(b,
 		timeFigure("`ipctl --help`", costs[0].wall, "`kubectl --help`", costs[1].wall, 1),
 		timeFigure("`ipctl --help`", costs[0].wall, without, costs[2].wall, 1+sdkLimit/costs[2].wall.Seconds()),
+		timeFigure("`ipctl --help`: CPU time", costs[0].cpu, without, costs[2].cpu, 0),
 		figure{"Binary size", mebibytes, fileSize(u, full), without, fileSize(u, slim), 0})
 }
 
