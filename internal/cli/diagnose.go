@@ -57,7 +57,7 @@ func (a *app) diagnose(ctx context.Context, o *diagnoseOptions) (*report.Report,
 	if err = cmp.Or(badInput(err), o.parse(), parseAddressFlag(&o.ip)); err != nil {
 		return nil, err
 	}
-	f, err := a.read(ctx, reading{ranges: true, lookAlikes: true})
+	f, err := a.read(ctx, reading{ranges: true, lookAlikes: o.ip != ""})
 	if err == nil {
 		err = f.checkNames(o.node, o.pool)
 	}

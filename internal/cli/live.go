@@ -187,7 +187,7 @@ func (a *app) readLive(ctx context.Context, r reading) (*facts, error) {
 	if a.needsCloud(source, &inv.Cluster, c, r) {
 		done := a.awaiting("reading the cloud")
 		inv.Cloud = source.ReadCloud(ctx, &inv.Cluster, c.Policy)
-		if !inv.Cloud.Gaps.Has(inventory.SubjectAddresses) && (r.lookAlikes || pass.Puzzled(source.Plan(inv, c.Policy), nil)) {
+		if !inv.Cloud.Gaps.Has(inventory.SubjectAddresses) && (r.lookAlikes || lookAlikesMayExplain(source.Plan(inv, c.Policy))) {
 			inv.Cloud = pass.WithLookAlikes(inv.Cloud, source.ReadLookAlikes(ctx, &inv.Cluster))
 		}
 		done()
@@ -201,6 +201,14 @@ func (a *app) readLive(ctx context.Context, r reading) (*facts, error) {
 	}
 	f.Plan, f.unread = source.Plan(inv, f.config.Policy), pass.Unread(inv)
 	return f, nil
+}
+
+// lookAlikesMayExplain reports whether the other products are worth their requests:
+// on Hetzner they cost as many as everything else together.
+func lookAlikesMayExplain(p *plan.Plan) bool {
+	return len(p.Pools) == 0 || pass.Puzzled(p, nil) || slices.ContainsFunc(p.Pools, func(pool *plan.Pool) bool {
+		return len(pool.Tags) > 0 && slices.ContainsFunc(pool.Members, (*plan.Member).Waiting)
+	})
 }
 
 // needsCloud spares a cluster that uses ipctl for pod CIDRs alone from having a cloud.
