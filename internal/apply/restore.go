@@ -23,6 +23,8 @@ func (x *swap) recover(ctx context.Context) bool {
 		x.Err = nil
 		return true
 	}
+	// An attach that replaces the old IP can drop it and then fail.
+	x.Cut = x.Cut || x.Step.Displace.IsValid() && !x.connected(x.to)
 	if err := x.undo(ctx); err != nil {
 		x.Cut, x.Err = true, fmt.Errorf("%w; the rollback failed too: %w", x.Err, err)
 		return false

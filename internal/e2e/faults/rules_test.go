@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ipctl/ipctl/internal/cloudsim"
+	"github.com/ipctl/ipctl/internal/cloudsim/scalewaysim"
 	"github.com/ipctl/ipctl/internal/cluster"
 	"github.com/ipctl/ipctl/internal/plan"
 )
@@ -54,12 +55,16 @@ func TestAFailedSwapNeitherSpreadsNorRepeats(t *testing.T) {
 		s.addPool("", 4)
 		s.addWaiting("a", "b", "c", "d")
 		failAttaches(s)
+		if api, ok := s.Sim.API().(*scalewaysim.API); ok {
+			s.Sim.Do(func(*cloudsim.World) { api.DropsDynamicEarly = true })
+		}
 		for run, want := range []int{1, 1, 0} {
 			if got := s.cuts(); got != want {
 				t.Fatalf("run %d cut %d nodes off; want %d, as one canary goes first and two failures halt the pool", run+1, got, want)
 			}
+			s.advance(10 * time.Minute) // until then, a swap with an unclear outcome keeps the canary's place
 		}
-	}, "gcp", "oci")
+	}, "gcp", "oci", "scaleway")
 }
 
 func TestAHoldLastsAnHourAndDoubles(t *testing.T) {
