@@ -74,6 +74,11 @@ func (d *doctor) addressRows() []report.Address {
 		}
 		if n := a.Node(); n != nil {
 			row.Node = n.Name
+		} else if s := d.Server(a.Holder.Server); s != nil && a.Kind != inventory.KindReserved {
+			// A server's own IP is no business of the planner's, but it is on that node.
+			if row.Holder = s.Label(); s.Node != nil {
+				row.Node = s.Node.Name
+			}
 		}
 		switch {
 		case a.Blocked:

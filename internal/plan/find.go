@@ -53,6 +53,9 @@ func (p *Plan) indexAddresses() {
 	}
 }
 
+// Server finds a server by its ID, or returns nil.
+func (p *Plan) Server(id inventory.ServerID) *Server { return p.servers[id] }
+
 // Node finds a node by name, or returns nil.
 func (p *Plan) Node(name string) *Node {
 	i, ok := slices.BinarySearchFunc(p.Nodes, name, func(n *Node, name string) int { return cmp.Compare(n.Name, name) })

@@ -73,7 +73,7 @@ func joinTable(r *Report) (*table, []Address) {
 			t.add(joinRow(n, a)...)
 		}
 	}
-	return t, slices.DeleteFunc(slices.Clone(r.Addresses), func(a Address) bool { return shown[a.IP] })
+	return t, slices.DeleteFunc(slices.Clone(r.Addresses), func(a Address) bool { return shown[a.IP] || a.Node != "" })
 }
 
 func joinRow(n Node, a Address) []string {
