@@ -1,6 +1,10 @@
 version: 2
 project_name: ipctl
 
+env:
+  # The image's repository, with its registry.
+  - IMAGE={{ envOrDefault "IMAGE" "ipctl" }}
+
 before:
   hooks:
     - rm -rf man
@@ -60,19 +64,19 @@ krews:
 dockers:
   - goarch: amd64
     use: buildx
-    image_templates: ["ghcr.io/ipctl/ipctl:{{ .Version }}-amd64"]
+    image_templates: ["{{ .Env.IMAGE }}:{{ .Version }}-amd64"]
     build_flag_templates:
       - --platform=linux/amd64
       - &source --label=org.opencontainers.image.source=https://github.com/ipctl/ipctl
       - &version --label=org.opencontainers.image.version={{ .Version }}
   - goarch: arm64
     use: buildx
-    image_templates: ["ghcr.io/ipctl/ipctl:{{ .Version }}-arm64"]
+    image_templates: ["{{ .Env.IMAGE }}:{{ .Version }}-arm64"]
     build_flag_templates: [--platform=linux/arm64, *source, *version]
 
 docker_manifests:
-  - name_template: "ghcr.io/ipctl/ipctl:{{ .Version }}"
-    image_templates: ["ghcr.io/ipctl/ipctl:{{ .Version }}-amd64", "ghcr.io/ipctl/ipctl:{{ .Version }}-arm64"]
+  - name_template: "{{ .Env.IMAGE }}:{{ .Version }}"
+    image_templates: ["{{ .Env.IMAGE }}:{{ .Version }}-amd64", "{{ .Env.IMAGE }}:{{ .Version }}-arm64"]
 
 release:
   github: {owner: ipctl, name: ipctl}

@@ -4,7 +4,6 @@ on:
     tags: ["v*"]
 permissions:
   contents: write
-  packages: write
 jobs:
   release:
     runs-on: ubuntu-latest
@@ -19,12 +18,13 @@ jobs:
       - uses: docker/setup-buildx-action@v3
       - uses: docker/login-action@v3
         with:
-          registry: ghcr.io
-          username: ${{ github.actor }}
-          password: ${{ secrets.GITHUB_TOKEN }}
+          registry: ${{ vars.REGISTRY }}
+          username: ${{ vars.REGISTRY_USER }}
+          password: ${{ secrets.REGISTRY_TOKEN }}
       - run: .tools/bin/goreleaser release --clean --timeout 2h
         env:
           GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}
+          IMAGE: ${{ vars.REGISTRY }}/${{ github.repository }}
           GOFLAGS: -trimpath
       - uses: actions/upload-artifact@v4
         with:

@@ -120,8 +120,8 @@ func (x *swap) addEphemeral(ctx context.Context, s *side) error {
 		case !errors.Is(err, provider.ErrBusy):
 			refusals++
 		}
-		readErr := x.readServer(ctx, s)
-		if x.connected(s) && readErr == nil || err == nil && (readErr != nil || successes > tries/2) {
+		read, accepted := x.readServer(ctx, s) == nil, err == nil
+		if read && x.connected(s) || accepted && (!read || successes > tries/2) {
 			return nil
 		}
 		if refusals == tries/2 || errors.Is(err, provider.ErrUnsupported) || !x.pause(ctx, try) {

@@ -64,7 +64,7 @@ func TestDetect(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", doc, got, want)
 		}
 	}
-	for image, want := range map[string]bool{"ghcr.io/cbeneke/hcloud-fip-controller:v1": true, "kubeip/exporter": false, "kubeip-exporter": false, "": false} {
+	for image, want := range map[string]bool{"registry.example/cbeneke/hcloud-fip-controller:v1": true, "kubeip/exporter": false, "kubeip-exporter": false, "": false} {
 		if IsImage(image) != want {
 			t.Errorf("IsImage(%q) is not %v", image, want)
 		}

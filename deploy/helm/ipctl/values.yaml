@@ -6,7 +6,8 @@ config:
 mode: controller
 
 image:
-  repository: ghcr.io/ipctl/ipctl
+  # No image is published: build one and name it here. This placeholder can never resolve.
+  repository: registry.example/ipctl
   # Default: the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent

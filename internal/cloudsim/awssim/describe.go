@@ -52,8 +52,9 @@ func (api *API) describeAddresses(c call) (any, *failure) {
 		}
 	}
 	filters := map[string][]string{}
-	for i, name := 1, ""; c.Has(fmt.Sprintf("Filter.%d.Name", i)); i++ {
-		if name = c.Get(fmt.Sprintf("Filter.%d.Name", i)); name != "network-interface-id" && name != "public-ip" {
+	for i := 1; c.Has(fmt.Sprintf("Filter.%d.Name", i)); i++ {
+		name := c.Get(fmt.Sprintf("Filter.%d.Name", i))
+		if name != "network-interface-id" && name != "public-ip" {
 			return nil, refuse("InvalidParameterValue", "The filter '%s' is not simulated", name)
 		}
 		filters[name] = c.list(fmt.Sprintf("Filter.%d.Value", i))

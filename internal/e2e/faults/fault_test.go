@@ -20,6 +20,7 @@ type fault struct {
 	passing bool
 }
 
+//nolint:bodyclose // each response goes to the client under test, which closes it
 func faults() []fault {
 	anywhere := func(boundary) bool { return true }
 	writes := func(b boundary) bool { return b.write }
