@@ -83,6 +83,10 @@ func (a *app) list(ctx context.Context, view report.View, pool string) (*report.
 	if err != nil {
 		return nil, err
 	}
+	if view == report.ViewRanges {
+		// The cloud was left out on purpose, so there is nothing to say of the pools.
+		f.Plan = plan.For(plan.Input{Inventory: f.Inventory, Policy: inventory.Policy{PodCIDRs: f.Policy.PodCIDRs}})
+	}
 	r := a.describe(f.Plan, diagnose.Options{Pool: pool, Pods: view == report.ViewPods})
 	// A list says what it could not see. The other findings are diagnose's.
 	r.Matches = nil

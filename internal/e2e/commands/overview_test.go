@@ -20,3 +20,13 @@ func TestANodesOwnPrimaryIPIsNotListedAsLoose(t *testing.T) {
 	}
 	t.Errorf("list addresses does not show %s on its node", own)
 }
+
+func TestListingRangesSaysNothingOfThePools(t *testing.T) {
+	s := suite.Site(t, "hetzner")
+	s.AddNode("one")
+	s.Configure("pools: [{name: egress, nodes: '*', addresses: [203.0.113.1]}]")
+
+	if r := s.Report(0, "list", "ranges"); len(r.Findings) > 0 || len(s.Sim.Requests()) > 0 {
+		t.Errorf("it asked the cloud, or found: %+v", r.Findings)
+	}
+}
