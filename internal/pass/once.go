@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,13 +34,7 @@ func (r *Runner) Reconcile(ctx context.Context) (Outcome, error) {
 	}
 	outcome, err := r.run(ctx)
 	outcome.Steps = append(cidrs, outcome.Steps...)
-	if err == nil {
-		err = cidrErr
-	}
-	if err == nil {
-		err = failures(outcome.Steps)
-	}
-	return outcome, err
+	return outcome, cmp.Or(err, cidrErr, failures(outcome.Steps))
 }
 
 // Request runs an assign or a release. It keeps the Lease from its first write to
@@ -48,10 +43,7 @@ func (r *Runner) Request(ctx context.Context) (Outcome, error) {
 	r.keepLock = true
 	defer r.release()
 	outcome, err := r.run(ctx)
-	if err == nil {
-		err = failures(outcome.Steps)
-	}
-	return outcome, err
+	return outcome, cmp.Or(err, failures(outcome.Steps))
 }
 
 func (r *Runner) run(ctx context.Context) (outcome Outcome, err error) {
@@ -106,12 +98,7 @@ func (o *Outcome) conclude(round Round, err error) error {
 	if err != nil && !refused {
 		return err
 	}
-	for _, cause := range []error{Unread(o.Plan.Inventory), failures(o.Steps), BlindSpot(o.Plan), err, stuck} {
-		if cause != nil {
-			return cause
-		}
-	}
-	return nil
+	return cmp.Or(Unread(o.Plan.Inventory), failures(o.Steps), BlindSpot(o.Plan), err, stuck)
 }
 
 // BlindSpot is the first gap that keeps steps from being planned, as an error.

@@ -64,7 +64,7 @@ func TestBadSettingsAreNamedAndSecretsAreNot(t *testing.T) {
 func TestAWrongSecretIsRejected(t *testing.T) {
 	r := newRig(t)
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-	reconnect(r, provider.Settings{})
+	r.Reconnect(provider.Settings{})
 	if _, err := r.Provider.Server(t.Context(), r.Locate(r.AddServer(cloudsim.Server{Name: "node"}))); !errors.Is(err, provider.ErrCredentials) {
 		t.Errorf("got %v", err)
 	}
@@ -81,7 +81,7 @@ func TestACABundleAndAWrappedTransportWorkTogether(t *testing.T) {
 	t.Setenv("AWS_ENDPOINT_URL", server.URL)
 	t.Setenv("AWS_CA_BUNDLE", bundle)
 	wrapped := false
-	reconnect(r, provider.Settings{Wrap: func(base http.RoundTripper) http.RoundTripper {
+	r.Reconnect(provider.Settings{Wrap: func(base http.RoundTripper) http.RoundTripper {
 		wrapped = true
 		return base
 	}})

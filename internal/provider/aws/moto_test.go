@@ -78,7 +78,7 @@ func TestAgainstMoto(t *testing.T) {
 	defer cancel()
 	r := newRig(t) // for its environment
 	t.Setenv("AWS_ENDPOINT_URL", startMoto(ctx, t))
-	reconnect(r, provider.Settings{})
+	r.Reconnect(provider.Settings{})
 	client := ec2.NewFromConfig(must(config.LoadDefaultConfig(ctx))(t))
 	for _, name := range []string{"first", "second"} {
 		must(client.RunInstances(ctx, &ec2.RunInstancesInput{

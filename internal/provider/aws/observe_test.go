@@ -25,15 +25,6 @@ func set(r *providertest.Rig, f func(*awssim.API)) {
 	r.Do(func(*cloudsim.World) { f(r.API().(*awssim.API)) })
 }
 
-// reconnect starts over with nothing learned.
-func reconnect(r *providertest.Rig, s provider.Settings) {
-	r.T.Helper()
-	var err error
-	if r.Provider, err = r.Driver.Connect(r.T.Context(), s); err != nil {
-		r.T.Fatal(err)
-	}
-}
-
 func hold(r *providertest.Rig, ip string, s *cloudsim.Server, o options) *cloudsim.Address {
 	return r.AddAddress(cloudsim.Address{IP: netip.MustParseAddr(ip), Holder: s, Options: o})
 }
@@ -73,7 +64,7 @@ func TestRegionsComeFromScopeThenNodesThenConfig(t *testing.T) {
 		{nil, []string{"eu-west-3"}, []inventory.Server{paris}},
 		{nil, []string{"us-east-1"}, nil},
 	} {
-		reconnect(r, provider.Settings{Scope: provider.Scope{Regions: c.scope}})
+		r.Reconnect(provider.Settings{Scope: provider.Scope{Regions: c.scope}})
 		var got []string
 		for _, a := range r.Provider.Observe(t.Context(), provider.Query{Near: c.near}).Addresses {
 			got = append(got, a.Reach)
@@ -83,7 +74,7 @@ func TestRegionsComeFromScopeThenNodesThenConfig(t *testing.T) {
 		}
 	}
 	t.Setenv("AWS_REGION", "")
-	reconnect(r, provider.Settings{})
+	r.Reconnect(provider.Settings{})
 	if gaps := r.Provider.Observe(t.Context(), provider.Query{}).Gaps; len(gaps) != 2 || !strings.Contains(gaps[0].Fix, "AWS_REGION") {
 		t.Errorf("with no region: %+v", gaps)
 	}
@@ -96,7 +87,7 @@ func TestEC2HasTheLastWordOnBorderGroups(t *testing.T) {
 		t.Errorf("reach %v", reach)
 	}
 	set(r, func(api *awssim.API) { api.Denied = []string{"DescribeAvailabilityZones", "DescribeAddresses"} })
-	reconnect(r, provider.Settings{})
+	r.Reconnect(provider.Settings{})
 	cloud := r.Provider.Observe(t.Context(), r.Query())
 	if len(cloud.Servers) != 1 || cloud.Gaps.Has(inventory.SubjectServers) || !cloud.Gaps.Covers(inventory.SubjectAddresses, &cloud.Servers[0]) {
 		t.Errorf("the region's gap must cover its Local Zone: %+v", cloud)
@@ -109,7 +100,7 @@ func TestAnAddressOffThePrimaryIsHeldElsewhere(t *testing.T) {
 	hold(r, "203.0.113.1", s, options{"secondary": "true"})
 	hold(r, "203.0.113.2", nil, options{"held-by": "eni-0nat"})
 	cloud := r.Observe()
-	reconnect(r, provider.Settings{})
+	r.Reconnect(provider.Settings{})
 	for _, a := range cloud.Addresses {
 		direct, err := r.Provider.Address(t.Context(), a)
 		if err != nil || direct.Holder != a.Holder || a.Holder.Server != "" || a.Holder.Free() {

@@ -40,19 +40,6 @@ func export(t *testing.T, document string) provider.Export {
 	return provider.Export{JSON: data, Keys: slices.Collect(maps.Keys(objects[0]))}
 }
 
-// table takes lines of cells between bars.
-func table(lines ...string) provider.Export {
-	t := &provider.Table{Columns: strings.Split(lines[0], "|")}
-	for _, line := range lines[1:] {
-		row := map[string]string{}
-		for i, cell := range strings.Split(line, "|") {
-			row[t.Columns[i]] = cell
-		}
-		t.Rows = append(t.Rows, row)
-	}
-	return provider.Export{Table: t}
-}
-
 func decode(t *testing.T, e provider.Export) provider.Decoded {
 	t.Helper()
 	d, err := gcp.Driver{}.Decode(e)
@@ -138,14 +125,14 @@ func TestDecode(t *testing.T) {
 			export(t, `{kind: "compute#instanceAggregatedList", unreachables: [zones/us-east1-b], items: {zones/us-east1-c: {warning: {code: UNREACHABLE}}}}`),
 			[]string{"gap servers us-east1-b", "gap servers us-east1-c"},
 		},
-		"address table": {table("NAME|ADDRESS/RANGE|TYPE|PURPOSE|NETWORK|REGION|SUBNET|STATUS",
+		"address table": {providertest.Table("NAME|ADDRESS/RANGE|TYPE|PURPOSE|NETWORK|REGION|SUBNET|STATUS",
 			"a|203.0.113.1|EXTERNAL|||us-east1||RESERVED", "b|203.0.113.2|EXTERNAL|||us-east1||IN_USE", "c|203.0.113.3|EXTERNAL|||||RESERVED",
 			"d|10.96.0.0/16|INTERNAL|VPC_PEERING|default|||RESERVED", "e|2001:db8:1::/96|EXTERNAL|||us-east1|nodes|RESERVED"), []string{
 			"203.0.113.1/32 reserved us-east1", "203.0.113.2/32 reserved us-east1 an unnamed resource", "203.0.113.3/32 global global",
 			"10.96.0.0/16 internal global", "2001:db8:1::/96 reserved us-east1/nodes", "gap address tags",
 		}},
-		"old address table": {table("NAME|REGION|ADDRESS|STATUS", "a|us-east1|10.0.0.9|RESERVED"), []string{"10.0.0.9/32 internal us-east1", "gap address tags"}},
-		"instance table": {table("NAME|ZONE|MACHINE TYPE|PREEMPTIBLE|INTERNAL IP|EXTERNAL IP|STATUS",
+		"old address table": {providertest.Table("NAME|REGION|ADDRESS|STATUS", "a|us-east1|10.0.0.9|RESERVED"), []string{"10.0.0.9/32 internal us-east1", "gap address tags"}},
+		"instance table": {providertest.Table("NAME|ZONE|MACHINE TYPE|PREEMPTIBLE|INTERNAL IP|EXTERNAL IP|STATUS",
 			"a|us-east1-b|e2-medium||10.0.0.2,10.1.0.2|203.0.113.1|RUNNING", "b|us-east1-b|e2-medium|true|10.0.0.3||TERMINATED"),
 			[]string{"us-east1-b/a [10.0.0.2 10.1.0.2] [203.0.113.1] stopped=false", "us-east1-b/b [10.0.0.3] [] stopped=true"},
 		},
@@ -176,7 +163,7 @@ func TestDecodeNamesWhatIsWrong(t *testing.T) {
 		"item 2": export(t, `[{name: a, address: 203.0.113.1, status: RESERVED}, {kind: "compute#disk", name: b}]`),
 		"labels": export(t, `{name: a, address: 203.0.113.1, status: RESERVED, labels: [a]}`),
 		"valid":  export(t, `{kind: "compute#addressList", items: 3}`),
-		"row 1":  table("NAME|ADDRESS/RANGE|TYPE|PURPOSE|NETWORK|REGION|SUBNET|STATUS", "a|203.0.113.1|EXTERNAL|us-east1|IN_USE"),
+		"row 1":  providertest.Table("NAME|ADDRESS/RANGE|TYPE|PURPOSE|NETWORK|REGION|SUBNET|STATUS", "a|203.0.113.1|EXTERNAL|us-east1|IN_USE"),
 	} {
 		if _, err := (gcp.Driver{}).Decode(e); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("%v; want %q", err, words)
@@ -188,7 +175,7 @@ func TestDecodeLeavesOtherDocumentsAlone(t *testing.T) {
 	for _, e := range []provider.Export{
 		{}, export(t, `{apiVersion: v1, kind: List, items: []}`), export(t, `{kind: "compute#diskList", items: []}`),
 		export(t, `[{id: a, address: 203.0.113.1, zone: fr-par-1, state: detached}]`),
-		table("NAME|STATUS|ROLES|INTERNAL IP|EXTERNAL IP|ZONE"),
+		providertest.Table("NAME|STATUS|ROLES|INTERNAL IP|EXTERNAL IP|ZONE"),
 	} {
 		if _, err := (gcp.Driver{}).Decode(e); !errors.Is(err, provider.ErrForeign) {
 			t.Errorf("%s gave %v", e.JSON, err)

@@ -84,7 +84,7 @@ func (w withoutEtag) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestNothingIsWrittenWithoutAnEtag(t *testing.T) {
 	r := newRig(t)
-	reconnect(r, provider.Settings{Wrap: func(base http.RoundTripper) http.RoundTripper { return withoutEtag{base} }})
+	r.Reconnect(provider.Settings{Wrap: func(base http.RoundTripper) http.RoundTripper { return withoutEtag{base} }})
 	beforeWrite(r, func() { t.Error("a write was sent") })
 	for _, change := range []provider.Change{
 		r.Change(provider.DropEphemeral, nil, r.AddServer(cloudsim.Server{Name: "public"})),

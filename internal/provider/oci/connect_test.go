@@ -70,7 +70,7 @@ func TestCredentialsAsPeopleSetThemUp(t *testing.T) {
 			r := newRig(t)
 			path := os.Getenv("OCI_CLI_CONFIG_FILE")
 			setUp(t, path, readFile(t, path))
-			reconnect(r, provider.Settings{})
+			r.Reconnect(provider.Settings{})
 			r.AddServer(cloudsim.Server{Name: "node"})
 			if !r.Driver.HasCredentials() || len(r.Observe().Servers) != 1 {
 				t.Error("the credential was not found")
@@ -111,7 +111,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 func TestAnotherUsersSignatureIsRejected(t *testing.T) {
 	r := newRig(t)
 	t.Setenv("OCI_CLI_USER", "ocid1.user.oc1..other")
-	reconnect(r, provider.Settings{})
+	r.Reconnect(provider.Settings{})
 	if _, err := r.Provider.Server(t.Context(), r.Locate(r.AddServer(cloudsim.Server{Name: "node"}))); !errors.Is(err, provider.ErrCredentials) {
 		t.Errorf("got %v", err)
 	}

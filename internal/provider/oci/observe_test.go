@@ -30,15 +30,6 @@ func set(r *providertest.Rig, f func(*ocisim.API)) {
 	r.Do(func(*cloudsim.World) { f(r.API().(*ocisim.API)) })
 }
 
-// reconnect starts over with nothing learned.
-func reconnect(r *providertest.Rig, s provider.Settings) {
-	r.T.Helper()
-	var err error
-	if r.Provider, err = r.Driver.Connect(r.T.Context(), s); err != nil {
-		r.T.Fatal(err)
-	}
-}
-
 func hold(r *providertest.Rig, ip string, s *cloudsim.Server, o options) *cloudsim.Address {
 	return r.AddAddress(cloudsim.Address{IP: netip.MustParseAddr(ip), Holder: s, Options: o})
 }
@@ -74,7 +65,7 @@ func TestOnlyThePrimaryVNICCounts(t *testing.T) {
 		if got := cloud.Servers[0]; len(got.Public) != 1 || got.Public[0].IP != s.Own4 || got.Private[0] != s.PrivateIP {
 			t.Errorf("server: %+v", got)
 		}
-		reconnect(r, provider.Settings{})
+		r.Reconnect(provider.Settings{})
 		direct, err := r.Provider.Address(t.Context(), cloud.Addresses[0])
 		if err != nil || direct.Holder != cloud.Addresses[0].Holder || direct.Holder.Server != "" || direct.Holder.Free() {
 			t.Errorf("holder %+v, listed as %+v, error %v", direct.Holder, cloud.Addresses[0].Holder, err)
@@ -86,7 +77,7 @@ func TestAddressFindsItsHolderWithNothingLearned(t *testing.T) {
 	r := newRig(t)
 	s := r.AddServer(cloudsim.Server{Name: "node"})
 	listed := r.Address(hold(r, "203.0.113.1", s, nil))
-	reconnect(r, provider.Settings{})
+	r.Reconnect(provider.Settings{})
 	direct, err := r.Provider.Address(t.Context(), inventory.Address{ID: listed.ID})
 	if err != nil || direct.Holder.Server != r.Locate(s).ID {
 		t.Errorf("got %+v, %v", direct, err)
@@ -101,7 +92,7 @@ func TestAddressesMayBeInAnotherCompartment(t *testing.T) {
 	r.AddServer(cloudsim.Server{Name: "other", Options: options{"compartment": "ocid1.compartment.oc1..other"}})
 	r.AddServer(cloudsim.Server{Name: "dead", Options: options{"terminated": "true"}})
 	outside, inside := hold(r, "203.0.113.1", holder, nil), hold(r, "203.0.113.2", nil, options{"compartment": shared})
-	reconnect(r, provider.Settings{Scope: provider.Scope{Compartment: shared}})
+	r.Reconnect(provider.Settings{Scope: provider.Scope{Compartment: shared}})
 	cloud := r.Observe()
 	if len(cloud.Addresses) != 1 || cloud.Addresses[0].IP != inside.IP || len(cloud.Servers) != 2 || cloud.Project != shared {
 		t.Fatalf("got %+v", cloud)
@@ -165,7 +156,7 @@ func TestRegionsComeFromScopeThenNodesThenProfile(t *testing.T) {
 		{provider.Scope{}, []inventory.Server{far}, []string{"eu-frankfurt-1"}},
 		{provider.Scope{Compartment: ocisim.Compartment}, nil, []string{"us-phoenix-1"}},
 	} {
-		reconnect(r, provider.Settings{Scope: c.scope, Wrap: func(http.RoundTripper) http.RoundTripper { return inProcess{r.Sim} }})
+		r.Reconnect(provider.Settings{Scope: c.scope, Wrap: func(http.RoundTripper) http.RoundTripper { return inProcess{r.Sim} }})
 		cloud := r.Provider.Observe(t.Context(), provider.Query{Near: c.near})
 		var got []string
 		for _, a := range cloud.Addresses {

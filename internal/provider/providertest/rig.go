@@ -44,6 +44,15 @@ func NewRig(t *testing.T, driver provider.Driver, sim *cloudsim.Sim) *Rig {
 	return &Rig{T: t, Sim: sim, Driver: driver, Provider: p}
 }
 
+// Reconnect starts over with nothing learned.
+func (r *Rig) Reconnect(s provider.Settings) {
+	r.T.Helper()
+	var err error
+	if r.Provider, err = r.Driver.Connect(r.T.Context(), s); err != nil {
+		r.T.Fatal(err)
+	}
+}
+
 // Locate is what the driver makes of the server's Node.
 func (r *Rig) Locate(s *cloudsim.Server) inventory.Server {
 	r.T.Helper()

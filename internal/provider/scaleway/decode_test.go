@@ -24,18 +24,6 @@ func document(data string) provider.Export {
 	return provider.Export{JSON: []byte(data), Keys: slices.Collect(maps.Keys(top))}
 }
 
-func table(lines ...string) provider.Export {
-	t := &provider.Table{Columns: strings.Split(lines[0], "|")}
-	for _, line := range lines[1:] {
-		row := map[string]string{}
-		for i, cell := range strings.Split(line, "|") {
-			row[t.Columns[i]] = cell
-		}
-		t.Rows = append(t.Rows, row)
-	}
-	return provider.Export{Table: t}
-}
-
 func decode(t *testing.T, e provider.Export) provider.Decoded {
 	t.Helper()
 	d, err := scaleway.Driver{}.Decode(e)
@@ -71,7 +59,7 @@ func TestDecodeRealExports(t *testing.T) {
 
 func TestDecodeTables(t *testing.T) {
 	const project = "11111111-1111-4111-8111-111111111111"
-	d := decode(t, table("ID|ADDRESS|PREFIX|TYPE|REVERSE|PROJECT|SERVER ID|SERVER NAME|TAGS|ZONE",
+	d := decode(t, providertest.Table("ID|ADDRESS|PREFIX|TYPE|REVERSE|PROJECT|SERVER ID|SERVER NAME|TAGS|ZONE",
 		"a|203.0.113.1|-|routed_ipv4|-|"+project+"|s|node|[env=prod spare]|fr-par-2",
 		"b|-|2001:db8::/64|routed_ipv6|-|1111...|||[]|fr-par-2"))
 	equal(t, d, provider.Decoded{Covers: []inventory.Subject{inventory.SubjectAddresses}, Addresses: []inventory.Address{
@@ -82,10 +70,10 @@ func TestDecodeTables(t *testing.T) {
 		{ID: "b", IP: ip("2001:db8::"), Bits: 64, Kind: inventory.KindReserved, Zone: "fr-par-2", Reach: "fr-par-2"},
 	}})
 
-	narrow := decode(t, table("ID|ADDRESS|PREFIX|TYPE", "a|203.0.113.1|-|routed_ipv4"))
+	narrow := decode(t, providertest.Table("ID|ADDRESS|PREFIX|TYPE", "a|203.0.113.1|-|routed_ipv4"))
 	equal(t, subjects(narrow.Gaps), []inventory.Subject{inventory.SubjectTags, inventory.SubjectAddresses, inventory.SubjectAddresses})
 
-	servers := decode(t, table("ID|NAME|TYPE|STATE|ZONE|PUBLIC IP|PRIVATE IP", "s|node|DEV1-S|archived|fr-par-2|203.0.113.1|-"))
+	servers := decode(t, providertest.Table("ID|NAME|TYPE|STATE|ZONE|PUBLIC IP|PRIVATE IP", "s|node|DEV1-S|archived|fr-par-2|203.0.113.1|-"))
 	equal(t, servers.Servers, []inventory.Server{{
 		ID: "s", Name: "node", Zone: "fr-par-2", Reach: []string{"fr-par-2"}, Stopped: true, Public: []inventory.PublicIP{{IP: ip("203.0.113.1")}},
 	}})
@@ -94,7 +82,7 @@ func TestDecodeTables(t *testing.T) {
 		"ID|IP ADDRESS|LB ID": inventory.KindLoadBalancer, "ID|ADDRESS|GATEWAY ID": inventory.KindGateway,
 		"ID|IP ADDRESS|SERVER ID|STATUS|REVERSE": inventory.KindBareMetal,
 	} {
-		a := decode(t, table(columns, "a|203.0.113.1|x")).Addresses[0]
+		a := decode(t, providertest.Table(columns, "a|203.0.113.1|x")).Addresses[0]
 		if a.Kind != want || a.Holder.Free() || a.Holder.Server != "" {
 			t.Errorf("%s: %+v", columns, a)
 		}
@@ -133,7 +121,7 @@ func TestDecodeRefusals(t *testing.T) {
 	for _, e := range []provider.Export{
 		document(`[]`), document(`null`), document(`{"servers":[],"meta":{}}`), document(`{"ip":"203.0.113.1"}`), document(`{"ips":["203.0.113.1"]}`),
 		document(`{"server":{"id":1,"public_net":{}}}`), document(`[{"id":1,"ip":"203.0.113.1","server":null}]`),
-		document(`[{"id":"1","address":"203.0.113.1","kind":"compute#address"}]`), table("ID|NAME|STATUS|IPV4"),
+		document(`[{"id":"1","address":"203.0.113.1","kind":"compute#address"}]`), providertest.Table("ID|NAME|STATUS|IPV4"),
 	} {
 		if _, err := (scaleway.Driver{}).Decode(e); !errors.Is(err, provider.ErrForeign) {
 			t.Errorf("%s: %v", e.JSON, err)
