@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -67,7 +65,7 @@ func (Driver) Connect(ctx context.Context, s provider.Settings) (provider.Provid
 	if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
 		return nil, err
 	}
-	cfg.HTTPClient = httpClient(s, cfg)
+	cfg.HTTPClient = plainBodies{httpClient(s, cfg)}
 	cfg.Retryer = func() sdk.Retryer {
 		return retry.NewStandard(func(o *retry.StandardOptions) {
 			o.MaxBackoff, o.RateLimiter = time.Second, ratelimit.None
@@ -93,23 +91,6 @@ func checkSettings(scope provider.Scope) error {
 		}
 	}
 	return nil
-}
-
-// httpClient is the shared client, trusting what AWS_CA_BUNDLE gave the SDK's own.
-func httpClient(s provider.Settings, cfg sdk.Config) *http.Client {
-	own, ok := cfg.HTTPClient.(*awshttp.BuildableClient)
-	if !ok {
-		return s.HTTPClient()
-	}
-	return provider.Settings{Wrap: func(base http.RoundTripper) http.RoundTripper {
-		if transport, ok := base.(*http.Transport); ok {
-			transport.TLSClientConfig = own.GetTransport().TLSClientConfig
-		}
-		if s.Wrap == nil {
-			return base
-		}
-		return s.Wrap(base)
-	}}.HTTPClient()
 }
 
 // discreet replaces the errors of a credential source, which can quote what a credential_process printed.
