@@ -1,12 +1,9 @@
 package aws_test
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -30,17 +27,8 @@ const (
 	reservation = `{"ReservationId": "r-1", "Instances": [` + instance + `]}`
 )
 
-func decode(t *testing.T, doc string) (provider.Decoded, error) {
-	t.Helper()
-	list := doc
-	if !strings.HasPrefix(doc, "[") {
-		list = "[" + doc + "]"
-	}
-	var objects []map[string]any
-	if err := json.Unmarshal([]byte(list), &objects); err != nil {
-		t.Fatal(err)
-	}
-	return aws.Driver{}.Decode(provider.Export{JSON: []byte(doc), Keys: slices.Collect(maps.Keys(objects[0]))})
+func decode(doc string) (provider.Decoded, error) {
+	return aws.Driver{}.Decode(providertest.JSON(doc))
 }
 
 func summary(d provider.Decoded) string {
@@ -88,12 +76,12 @@ func TestDecode(t *testing.T) {
 			"covers [servers]", "i-1 one [us-east-1] [10.0.0.1 10.0.0.2] []", "gap in servers",
 		}},
 	} {
-		d, err := decode(t, c.doc)
+		d, err := decode(c.doc)
 		if got, want := summary(d), strings.Join(c.want, "\n"); err != nil || got != want {
 			t.Errorf("%s: error %v, got\n%s\nwant\n%s", name, err, got, want)
 		}
 	}
-	if _, err := decode(t, `{"Addresses": [{"PublicIp": 7}]}`); err == nil || errors.Is(err, provider.ErrForeign) || !strings.Contains(err.Error(), "PublicIp") {
+	if _, err := decode(`{"Addresses": [{"PublicIp": 7}]}`); err == nil || errors.Is(err, provider.ErrForeign) || !strings.Contains(err.Error(), "PublicIp") {
 		t.Errorf("a number for an IP gave %v", err)
 	}
 }
@@ -103,7 +91,7 @@ func TestDecodeARealExport(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d, err := decode(t, string(doc))
+	d, err := decode(string(doc))
 	if err != nil || len(d.Addresses) != 1 || d.Addresses[0].Holder.Server != "i-0b14080af811fda3d" || len(d.Gaps) > 0 {
 		t.Errorf("got %+v, %v", d, err)
 	}

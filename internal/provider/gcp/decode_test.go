@@ -33,11 +33,7 @@ func export(t *testing.T, document string) provider.Export {
 			t.Fatal(err)
 		}
 	}
-	objects := make([]map[string]json.RawMessage, 1)
-	if json.Unmarshal(data, &objects[0]) != nil {
-		_ = json.Unmarshal(data, &objects) // only the first element matters
-	}
-	return provider.Export{JSON: data, Keys: slices.Collect(maps.Keys(objects[0]))}
+	return providertest.JSON(string(data))
 }
 
 func decode(t *testing.T, e provider.Export) provider.Decoded {

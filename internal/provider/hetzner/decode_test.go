@@ -1,7 +1,6 @@
 package hetzner_test
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,22 +25,9 @@ import (
 // decode takes JSON, or a table with "|" between its cells.
 func decode(document string) (provider.Decoded, error) {
 	if document[0] == '{' || document[0] == '[' {
-		var first map[string]json.RawMessage
-		if err := json.NewDecoder(strings.NewReader(strings.TrimPrefix(document, "["))).Decode(&first); err != nil {
-			return provider.Decoded{}, err
-		}
-		return hetzner.Driver{}.Decode(provider.Export{JSON: []byte(document), Keys: slices.Collect(maps.Keys(first))})
+		return hetzner.Driver{}.Decode(providertest.JSON(document))
 	}
-	lines := strings.Split(document, "\n")
-	table := &provider.Table{Columns: strings.Split(lines[0], "|")}
-	for _, line := range lines[1:] {
-		row := map[string]string{}
-		for i, cell := range strings.Split(line, "|") {
-			row[table.Columns[i]] = cell
-		}
-		table.Rows = append(table.Rows, row)
-	}
-	return hetzner.Driver{}.Decode(provider.Export{Table: table})
+	return hetzner.Driver{}.Decode(providertest.Table(strings.Split(document, "\n")...))
 }
 
 func summary(d provider.Decoded) string {

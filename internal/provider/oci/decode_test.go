@@ -1,16 +1,15 @@
 package oci_test
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ipctl/ipctl/internal/provider"
 	"github.com/ipctl/ipctl/internal/provider/oci"
+	"github.com/ipctl/ipctl/internal/provider/providertest"
 )
 
 const (
@@ -35,15 +34,8 @@ func array(items ...string) string { return "[" + strings.Join(items, ",") + "]"
 
 func data(value string) string { return `{"data": ` + value + "}" }
 
-func decode(t *testing.T, doc string) (provider.Decoded, error) {
-	t.Helper()
-	var objects []map[string]any
-	if json.Unmarshal([]byte(doc), &objects) != nil {
-		if err := json.Unmarshal([]byte(array(doc)), &objects); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return oci.Driver{}.Decode(provider.Export{JSON: []byte(doc), Keys: slices.Collect(maps.Keys(objects[0]))})
+func decode(doc string) (provider.Decoded, error) {
+	return oci.Driver{}.Decode(providertest.JSON(doc))
 }
 
 func summary(d provider.Decoded) string {
@@ -97,7 +89,7 @@ func TestDecode(t *testing.T) {
 			"gap in servers: an IP or OCID in the file is redacted", "gap in addresses: an IP or OCID in the file is redacted",
 		}},
 	} {
-		d, err := decode(t, c.doc)
+		d, err := decode(c.doc)
 		if got, want := summary(d), strings.Join(c.want, "\n"); err != nil || got != want {
 			t.Errorf("%s: error %v, got\n%s\nwant\n%s", name, err, got, want)
 		}
@@ -105,7 +97,7 @@ func TestDecode(t *testing.T) {
 }
 
 func TestDecodeKeepsTagKeysAndTellsShortenedOCIDsApart(t *testing.T) {
-	d, err := decode(t, strings.NewReplacer("phx.free", "phx.xxx", "phx.held", "phx.xxx").Replace(data(array(freeIP, heldIP))))
+	d, err := decode(strings.NewReplacer("phx.free", "phx.xxx", "phx.held", "phx.xxx").Replace(data(array(freeIP, heldIP))))
 	if err != nil || len(d.Addresses) != 2 || d.Addresses[0].ID == d.Addresses[1].ID ||
 		!maps.Equal(d.Addresses[0].Tags, options{"node-pool": "a", "Oracle-Tags.CreatedBy": "me"}) {
 		t.Errorf("got %+v, %v", d, err)
@@ -118,7 +110,7 @@ func TestDecodeRefuses(t *testing.T) {
 		data(`[{"id": "ocid1.vcn.oc1.phx.one", "compartment-id": "c"}]`): true,
 		data(array(strings.Replace(heldIP, `"203.0.113.2"`, "7", 1))):    false,
 	} {
-		if _, err := decode(t, doc); err == nil || errors.Is(err, provider.ErrForeign) != foreign {
+		if _, err := decode(doc); err == nil || errors.Is(err, provider.ErrForeign) != foreign {
 			t.Errorf("%s: got %v", doc, err)
 		}
 	}

@@ -1,11 +1,8 @@
 package scaleway_test
 
 import (
-	"encoding/json"
 	"errors"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,15 +11,6 @@ import (
 	"github.com/ipctl/ipctl/internal/provider/providertest"
 	"github.com/ipctl/ipctl/internal/provider/scaleway"
 )
-
-func document(data string) provider.Export {
-	var list []map[string]any
-	var top map[string]any
-	if json.Unmarshal([]byte(data), &top) != nil && json.Unmarshal([]byte(data), &list) == nil && len(list) > 0 {
-		top = list[0]
-	}
-	return provider.Export{JSON: []byte(data), Keys: slices.Collect(maps.Keys(top))}
-}
 
 func decode(t *testing.T, e provider.Export) provider.Decoded {
 	t.Helper()
@@ -42,7 +30,7 @@ func TestDecodeRealExports(t *testing.T) {
 	read := func(name string) provider.Decoded {
 		data, err := os.ReadFile(providertest.SharedData(t, "exports/"+name))
 		must(t, err)
-		d := decode(t, document(string(data)))
+		d := decode(t, providertest.JSON(string(data)))
 		equal(t, d.Gaps, nil)
 		return d
 	}
@@ -90,10 +78,10 @@ func TestDecodeTables(t *testing.T) {
 }
 
 func TestRedactedValuesAreGaps(t *testing.T) {
-	ips := decode(t, document(`[{"id":"a","address":"203.0.XX.XX","server":null},{"id":"b","address":"203.0.113.2","server":null}]`))
+	ips := decode(t, providertest.JSON(`[{"id":"a","address":"203.0.XX.XX","server":null},{"id":"b","address":"203.0.113.2","server":null}]`))
 	equal(t, len(ips.Addresses), 1)
 	equal(t, subjects(ips.Gaps), []inventory.Subject{inventory.SubjectAddresses})
-	servers := decode(t, document(`[{"id":"s","commercial_type":"DEV1-S","public_ips":[{"id":"a","address":"***"}]}]`))
+	servers := decode(t, providertest.JSON(`[{"id":"s","commercial_type":"DEV1-S","public_ips":[{"id":"a","address":"***"}]}]`))
 	equal(t, servers.Servers, []inventory.Server{{ID: "s"}})
 	equal(t, subjects(servers.Gaps), []inventory.Subject{inventory.SubjectServers})
 }
@@ -111,7 +99,7 @@ func TestDecodePages(t *testing.T) {
 		`{"ips":[],"total_count":0}`:                                                   {[]inventory.Subject{inventory.SubjectLookAlikes}, &provider.Page{}},
 		`{"ips":[{"id":"a","ip_address":"203.0.113.1","lb_id":null}],"total_count":9}`: {[]inventory.Subject{inventory.SubjectLookAlikes}, &provider.Page{Total: 9}},
 	} {
-		d := decode(t, document(data))
+		d := decode(t, providertest.JSON(data))
 		equal(t, d.Covers, want.Covers)
 		equal(t, d.Page, want.Page)
 	}
@@ -119,9 +107,9 @@ func TestDecodePages(t *testing.T) {
 
 func TestDecodeRefusals(t *testing.T) {
 	for _, e := range []provider.Export{
-		document(`[]`), document(`null`), document(`{"servers":[],"meta":{}}`), document(`{"ip":"203.0.113.1"}`), document(`{"ips":["203.0.113.1"]}`),
-		document(`{"server":{"id":1,"public_net":{}}}`), document(`[{"id":1,"ip":"203.0.113.1","server":null}]`),
-		document(`[{"id":"1","address":"203.0.113.1","kind":"compute#address"}]`), providertest.Table("ID|NAME|STATUS|IPV4"),
+		providertest.JSON(`[]`), providertest.JSON(`null`), providertest.JSON(`{"servers":[],"meta":{}}`), providertest.JSON(`{"ip":"203.0.113.1"}`), providertest.JSON(`{"ips":["203.0.113.1"]}`),
+		providertest.JSON(`{"server":{"id":1,"public_net":{}}}`), providertest.JSON(`[{"id":1,"ip":"203.0.113.1","server":null}]`),
+		providertest.JSON(`[{"id":"1","address":"203.0.113.1","kind":"compute#address"}]`), providertest.Table("ID|NAME|STATUS|IPV4"),
 	} {
 		if _, err := (scaleway.Driver{}).Decode(e); !errors.Is(err, provider.ErrForeign) {
 			t.Errorf("%s: %v", e.JSON, err)
@@ -131,13 +119,13 @@ func TestDecodeRefusals(t *testing.T) {
 		`[{"id":"a","address":"","server":null,"tags":"x"}]`: `"tags" cannot be a JSON string`,
 		`[{"id":"a","address":"","server":null},{}]`:         "entry 2",
 	} {
-		_, err := scaleway.Driver{}.Decode(document(data))
+		_, err := scaleway.Driver{}.Decode(providertest.JSON(data))
 		fails(t, err, nil, says)
 	}
 }
 
 func TestTagCommandKeepsRepeatedKeys(t *testing.T) {
-	a := decode(t, document(`{"id":"a","address":"203.0.113.1","server":null,"tags":["k=1","k=2","x=y=z"]}`)).Addresses[0]
+	a := decode(t, providertest.JSON(`{"id":"a","address":"203.0.113.1","server":null,"tags":["k=1","k=2","x=y=z"]}`)).Addresses[0]
 	equal(t, a.Tags["k"], "1")
 	equal(t, scaleway.Driver{}.TagCommand(&a, nil, nil), "scw instance ip update a tags.0=k=1 tags.1=k=2 tags.2=x=y=z")
 }

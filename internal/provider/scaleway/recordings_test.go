@@ -48,7 +48,7 @@ func recordings(t *testing.T) map[string]recording {
 func TestRecordingsDecodeAsTheyReadLive(t *testing.T) {
 	decoded := 0
 	for name, c := range recordings(t) {
-		d, err := scaleway.Driver{}.Decode(document(string(c.Body)))
+		d, err := scaleway.Driver{}.Decode(providertest.JSON(string(c.Body)))
 		if errors.Is(err, provider.ErrForeign) {
 			continue
 		}
@@ -73,7 +73,7 @@ func TestRecordingsDecodeAsTheyReadLive(t *testing.T) {
 
 func TestRecordedFacts(t *testing.T) {
 	all := recordings(t)
-	read := func(name string) provider.Decoded { return decode(t, document(string(all[name].Body))) }
+	read := func(name string) provider.Decoded { return decode(t, providertest.JSON(string(all[name].Body))) }
 
 	equal(t, []bool{read("running-swap-3-attach-pending").Addresses[0].Pending, read("second-ip-1-attach").Addresses[0].Pending}, []bool{true, false})
 	equal(t, read("ip-get-ipv6").Addresses[0].Bits, 64)

@@ -1,10 +1,20 @@
 package providertest
 
 import (
+	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/ipctl/ipctl/internal/provider"
 )
+
+// JSON is the export of a JSON document. It has no keys unless it is an object, or a list that starts with one.
+func JSON(document string) provider.Export {
+	var first map[string]json.RawMessage
+	_ = json.NewDecoder(strings.NewReader(strings.TrimLeft(document, "[ \t\r\n"))).Decode(&first)
+	return provider.Export{JSON: []byte(document), Keys: slices.Collect(maps.Keys(first))}
+}
 
 // Table is the export of a table, from lines of cells between bars. The first line has the headings.
 func Table(lines ...string) provider.Export {
