@@ -151,8 +151,7 @@ func (a *app) rehearse(ctx context.Context, c *change) (pass.Outcome, error) {
 		inv.Cluster = pass.ServersAsNodes(&inv.Cloud)
 		f.Plan = plan.For(plan.Input{Inventory: &inv, Advisor: f.Advisor})
 	}
-	// A goal may mark up the plan that it is given, so the report has one of its own.
-	steps, err := preview(plan.For(f.Input), c.goal, !c.request)
+	steps, err := preview(f.Plan, c.goal, !c.request)
 	if !a.offline() {
 		err = cmp.Or(f.unread, pass.BlindSpot(f.Plan), err, c.veto(f.Plan))
 	}

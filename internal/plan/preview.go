@@ -6,7 +6,7 @@ import (
 	"github.com/ipctl/ipctl/internal/inventory"
 )
 
-// Goal picks the steps of one command from a plan.
+// Goal picks the steps of one command from a plan. It leaves what the plan tells unchanged, as that is still to be reported.
 type Goal func(*Plan) ([]Step, error)
 
 // Reconcile is the goal of bringing every pool to its wanted state.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ipctl/ipctl/internal/diagnose"
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/plan"
 	"github.com/ipctl/ipctl/internal/plan/plantest"
@@ -129,6 +130,22 @@ func TestChangesNoInput(t *testing.T) {
 			p.Wave(steps, nil)
 		}
 		same(t, "input", encode(), before)
+	})
+}
+
+func TestAGoalChangesNoDiagnosis(t *testing.T) {
+	plantest.Seeds(t, seeds/4, func(r *rand.Rand) {
+		p := anyWorld(r).Plan()
+		diagnosis := func() string {
+			b, err := json.Marshal(diagnose.Report(p, diagnose.Options{}))
+			same(t, "error", err, nil)
+			return string(b) + spell(p.Steps)
+		}
+		before := diagnosis()
+		for _, goal := range goals(r) {
+			_, _ = p.Preview(goal) // a refusal must leave the plan alone too
+		}
+		same(t, "diagnosis", diagnosis(), before)
 	})
 }
 
