@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mitchellh/go-wordwrap"
+
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/text"
 )
@@ -192,18 +194,9 @@ func wrap(paragraph string, width int) []string {
 	if len(paragraph) <= width || strings.HasPrefix(paragraph, "    ") {
 		return []string{paragraph}
 	}
-	margin := paragraph[:len(paragraph)-len(strings.TrimLeft(paragraph, " "))]
-	var lines []string
-	line := margin
-	for i, word := range strings.Fields(paragraph) {
-		switch {
-		case i == 0:
-			line += word
-		case len(line)+1+len(word) > width:
-			lines, line = append(lines, line), margin+"  "+word
-		default:
-			line += " " + word
-		}
-	}
-	return append(lines, line)
+	words := strings.TrimLeft(paragraph, " ")
+	margin := strings.TrimSuffix(paragraph, words)
+	hanging := margin + "  "
+	wrapped := wordwrap.WrapString(words, uint(width-len(hanging)))
+	return strings.Split(margin+strings.ReplaceAll(wrapped, "\n", "\n"+hanging), "\n")
 }

@@ -124,6 +124,7 @@ func fixLines(f finding.Finding) []string {
 
 // wrap breaks s into at least one line, the first starting at column first and the
 // others at column rest. It breaks only after a space or a comma, so an IP stays whole.
+// go-wordwrap will not do: it counts runes, not columns, and cannot break a list of tags.
 func (t *terminal) wrap(s string, first, rest int) []string {
 	if t.width <= 0 {
 		return []string{s}
