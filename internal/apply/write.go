@@ -12,6 +12,7 @@ import (
 
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/provider"
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 // tries bounds the repeats of a request that was refused for a reason that may pass.
@@ -79,12 +80,7 @@ func (x *swap) again(ctx context.Context, read func() error) error {
 
 // pause waits before another try, and reports whether there is still time for one.
 func (x *swap) pause(ctx context.Context, try int) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(x.Timing.Pause << min(try, 4)):
-		return true
-	}
+	return sleep.For(ctx, x.Timing.Pause<<min(try, 4))
 }
 
 // write is the only way a reserved address or an old IP changes hands. The

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 const (
@@ -41,7 +43,7 @@ func (f *feed[T]) follow(ctx context.Context, c *Client) {
 		default:
 			backoff = min(backoff, maxBackoff)
 		}
-		if !sleep(ctx, jitter(backoff)) {
+		if !sleep.For(ctx, jitter(backoff)) {
 			return
 		}
 	}
@@ -54,7 +56,7 @@ func (f *feed[T]) listAndWatch(ctx context.Context, c *Client) error {
 		started := time.Now()
 		version, err = f.watch(ctx, c, version)
 		// A proxy that ends every watch at once must not make this spin.
-		sleep(ctx, 2*minBackoff-time.Since(started))
+		sleep.For(ctx, 2*minBackoff-time.Since(started))
 	}
 	return err
 }

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 // The Leases that ipctl takes, in Namespace.
@@ -88,7 +90,7 @@ func (l *Lock) lose(why string) {
 
 func (l *Lock) keep(ctx context.Context) {
 	interval := l.client.lockDuration / 5
-	for wait := interval; sleep(ctx, min(wait, l.remaining())) && l.Check() == nil; {
+	for wait := interval; sleep.For(ctx, min(wait, l.remaining())) && l.Check() == nil; {
 		switch err := l.renew(ctx); {
 		case err == nil:
 			wait = interval

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 const (
@@ -146,19 +148,9 @@ func (c *Client) garbled(err error) error {
 func onConflict(ctx context.Context, try func() error) error {
 	for attempt := 0; ; attempt++ {
 		err := try()
-		if !apierrors.IsConflict(err) || attempt == maxConflicts || !sleep(ctx, jitter(time.Duration(attempt)*5*time.Millisecond)) {
+		if !apierrors.IsConflict(err) || attempt == maxConflicts || !sleep.For(ctx, jitter(time.Duration(attempt)*5*time.Millisecond)) {
 			return err
 		}
-	}
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/ipctl/ipctl/internal/cloudsim"
 	"github.com/ipctl/ipctl/internal/cluster"
 	"github.com/ipctl/ipctl/internal/kubetest"
+	"github.com/ipctl/ipctl/internal/sleep"
 	"github.com/ipctl/ipctl/internal/text"
 )
 
@@ -123,12 +124,7 @@ func (s *Sandbox) populate(ctx context.Context, o DemoOptions) (servers []*cloud
 // playCloudController keeps Node status in step with the cloud, a little behind it as in life.
 func (s *Sandbox) playCloudController(ctx context.Context, servers []*cloudsim.Server) {
 	shown := map[*cloudsim.Server]netip.Addr{}
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(3 * time.Second):
-		}
+	for sleep.For(ctx, 3*time.Second) {
 		for _, server := range servers {
 			// A Node that was deleted by hand has no status to refresh.
 			if ip := s.Outbound(server); ip != shown[server] && s.RefreshStatus(ctx, server) == nil {

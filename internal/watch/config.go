@@ -6,6 +6,7 @@ import (
 
 	"github.com/ipctl/ipctl/internal/cluster"
 	"github.com/ipctl/ipctl/internal/pass"
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 // storedConfig is the ConfigMap as last seen.
@@ -34,7 +35,7 @@ func (c *Controller) firstConfig(ctx context.Context) error {
 			}
 		}
 		c.apiAway(err)
-		sleep(ctx, min(pass.Backoff(failures), maxRetry))
+		sleep.For(ctx, min(pass.Backoff(failures), maxRetry))
 	}
 }
 

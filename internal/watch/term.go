@@ -10,6 +10,7 @@ import (
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/pass"
 	"github.com/ipctl/ipctl/internal/plan"
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 // maxPause bounds the rest between two idle passes, which is all that a storm of events can add to a failover.
@@ -107,7 +108,7 @@ func (t *term) pacedPass(ctx context.Context) time.Time {
 	started := time.Now()
 	next := t.pass(ctx)
 	if len(t.wake) > 0 && !t.runner.Busy() {
-		sleep(ctx, min(time.Since(started), maxPause))
+		sleep.For(ctx, min(time.Since(started), maxPause))
 	}
 	return next
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ipctl/ipctl/internal/pass"
 	"github.com/ipctl/ipctl/internal/plan"
 	"github.com/ipctl/ipctl/internal/report"
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 const (
@@ -113,7 +114,7 @@ func (c *Controller) campaign(ctx context.Context) *cluster.Lock {
 				return
 			}
 			standing.Store(&err)
-			sleep(ctx, min(pass.Backoff(failures), maxRetry))
+			sleep.For(ctx, min(pass.Backoff(failures), maxRetry))
 		}
 	}()
 	ticker := time.NewTicker(tick)
@@ -141,13 +142,6 @@ func (c *Controller) standBy(ctx context.Context, refusal error) {
 	default:
 		c.outage.end(time.Now())
 		c.setTrouble(nil)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/ipctl/ipctl/internal/provider"
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 const (
@@ -104,15 +105,7 @@ const attempts = 3
 
 // pause waits before another attempt, and reports whether there should be one.
 func pause(ctx context.Context, attempt int) bool {
-	if attempt >= attempts {
-		return false
-	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(time.Duration(attempt*attempt) * 100 * time.Millisecond):
-		return true
-	}
+	return attempt < attempts && sleep.For(ctx, time.Duration(attempt*attempt)*100*time.Millisecond)
 }
 
 // rereader repeats a read after a 5xx or a broken connection, which the SDK never does.

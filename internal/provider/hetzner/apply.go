@@ -11,6 +11,7 @@ import (
 
 	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/provider"
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 // Polls count against the budget, so the first one waits and the rest slow down.
@@ -146,10 +147,8 @@ func (c *client) finish(ctx context.Context, action *hcloud.Action, response *hc
 		if action.Status == hcloud.ActionStatusError {
 			return fmt.Errorf("action %d %w: %s", action.ID, errActionFailed, c.clean(action.ErrorMessage+" ("+action.ErrorCode+")"))
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return fmt.Errorf("action %d may still finish: %w%s", action.ID, ctx.Err(), lastPoll)
-		case <-time.After(pause):
 		}
 		polled, response, err := c.once.Action.GetByID(ctx, action.ID)
 		if err != nil {

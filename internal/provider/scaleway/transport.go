@@ -11,6 +11,7 @@ import (
 	"github.com/scaleway/scaleway-sdk-go/scw"
 
 	"github.com/ipctl/ipctl/internal/provider"
+	"github.com/ipctl/ipctl/internal/sleep"
 )
 
 // transport is the SDK's HTTP client. It retries reads, never writes, and turns
@@ -52,13 +53,8 @@ func (t *transport) Do(r *http.Request) (*http.Response, error) {
 		if failure == nil {
 			return response, nil
 		}
-		if r.Method != http.MethodGet || !failure.passing() || pause > lastPause {
+		if r.Method != http.MethodGet || !failure.passing() || pause > lastPause || !sleep.For(r.Context(), pause) {
 			return nil, failure
-		}
-		select {
-		case <-r.Context().Done():
-			return nil, failure
-		case <-time.After(pause):
 		}
 	}
 }
