@@ -79,7 +79,8 @@ func (a *app) describe(p *plan.Plan, o diagnose.Options) *report.Report {
 	o.Flags, o.KubectlFlags = a.fixFlags, a.kubectlFlags
 	r := diagnose.Report(p, o)
 	r.Unread = report.Unread{
-		Nodes: p.Gaps.Has(inventory.SubjectNodes), Addresses: p.Gaps.Has(inventory.SubjectAddresses), Servers: p.Gaps.Has(inventory.SubjectServers),
+		Nodes: p.Gaps.Has(inventory.SubjectNodes), Addresses: p.Gaps.Has(inventory.SubjectAddresses),
+		Servers: p.Gaps.Has(inventory.SubjectServers), Tags: p.Gaps.Has(inventory.SubjectTags),
 	}
 	return r
 }

@@ -63,8 +63,8 @@ func (c *collector) listing(subject inventory.Subject) *listing {
 
 func (f *file) cleanName() string { return text.Clean(f.name) }
 
-// readCloud offers a document to each driver, and reports whether one claimed it.
-func (f *file) readCloud(e provider.Export) (bool, error) {
+// readCloud offers a document to each driver, and reports whether one claimed it. cut says that rows were left out.
+func (f *file) readCloud(e provider.Export, cut bool) (bool, error) {
 	for _, d := range f.Drivers {
 		decoded, err := d.Decode(e)
 		if errors.Is(err, provider.ErrForeign) {
@@ -76,7 +76,7 @@ func (f *file) readCloud(e provider.Export) (bool, error) {
 		f.documents++
 		f.lists = append(f.lists, cloudList{decoded, e.Table != nil})
 		for _, subject := range decoded.Covers {
-			f.listing(subject).addCloud(subject, decoded)
+			f.listing(subject).addCloud(subject, decoded, cut)
 		}
 		return true, f.claim(d.Name())
 	}

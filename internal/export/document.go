@@ -145,7 +145,7 @@ func (w *walk) finish() error {
 		w.emptyCloudList()
 		return nil
 	}
-	if claimed, err := w.readCloud(provider.Export{JSON: w.rest, Keys: w.keys}); claimed || err != nil {
+	if claimed, err := w.readCloud(provider.Export{JSON: w.rest, Keys: w.keys}, false); claimed || err != nil {
 		return err
 	}
 	if w.offer(slices.Concat(w.rest[:1], lineBreaks(w.start), w.rest[1:])) {

@@ -169,7 +169,9 @@ func (f *file) readText(b block) error {
 			return f.readTable(b, t)
 		}
 		return f.readYAML(b)
-	case lineHeading, lineRow, lineBox:
+	case lineBox:
+		return f.readBox(b)
+	case lineHeading, lineRow:
 		return f.readTable(b, splitTable(b))
 	}
 	if f.hasExtension(".yaml", ".yml") {

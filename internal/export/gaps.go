@@ -25,8 +25,12 @@ func (l *listing) add(p provider.Page) {
 	l.more, l.ended, l.total = l.more || p.More, l.ended || !p.More, max(l.total, p.Total)
 }
 
-func (l *listing) addCloud(subject inventory.Subject, d provider.Decoded) {
-	l.add(*cmp.Or(d.Page, &provider.Page{}))
+func (l *listing) addCloud(subject inventory.Subject, d provider.Decoded, cut bool) {
+	if cut {
+		l.cut = true
+	} else {
+		l.add(*cmp.Or(d.Page, &provider.Page{}))
+	}
 	if l.seen == nil {
 		l.seen = map[string]bool{}
 	}

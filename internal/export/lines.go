@@ -69,7 +69,7 @@ func (f *file) classify(head []byte) lineKind {
 		return lineSeparator
 	case strings.HasPrefix(line, "No resources found"):
 		return lineNoResources
-	case line == "null", line == "Listed 0 items.":
+	case line == "null", line == "Listed 0 items.", line == "Command returned empty list, no table to display.":
 		return lineNoItems
 	case isNodeRow(line):
 		return lineRow

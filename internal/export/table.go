@@ -2,12 +2,11 @@ package export
 
 import (
 	"encoding/csv"
-	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/ipctl/ipctl/internal/inventory"
 	"github.com/ipctl/ipctl/internal/provider"
 )
 
@@ -71,9 +70,13 @@ func splitTable(b block) table {
 	split := splitter(b.kind, head)
 	if split == nil {
 		l := newLayout(head)
-		t.spaced, t.columns, t.rows = true, l.names, rows[1:]
-		for i, r := range t.rows {
-			t.rows[i].cells, t.rows[i].guessed = l.cells(r.text)
+		t.spaced, t.columns = true, l.names
+		for _, r := range rows[1:] {
+			if onlyIPs(r.text) && t.continueRow(l.aligned([]rune(r.text))) {
+				continue
+			}
+			r.cells, r.guessed = l.cells(r.text)
+			t.rows = append(t.rows, r)
 		}
 	} else {
 		t.columns = split(head)
@@ -92,6 +95,29 @@ func splitTable(b block) table {
 		t.columns[i] = heading(c)
 	}
 	return t
+}
+
+// onlyIPs recognises the further line of a cell that lists an IP of each family.
+func onlyIPs(line string) bool {
+	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == ' ' || r == ',' }) {
+		ip, _, _ := strings.Cut(word, "/")
+		if _, err := netip.ParseAddr(ip); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// continueRow adds cells to those of the last row, unless they start a row of their own.
+func (t *table) continueRow(cells []string) bool {
+	if len(t.rows) == 0 || len(cells) == 0 || cells[0] != "" || len(t.rows[len(t.rows)-1].cells) != len(cells) {
+		return false
+	}
+	last := t.rows[len(t.rows)-1].cells
+	for i, cell := range cells {
+		last[i] = strings.Trim(last[i]+","+cell, ",")
+	}
+	return true
 }
 
 // splitter returns how to split the lines under head, or nil if by spaces.
@@ -136,6 +162,11 @@ func splitRecords(b block) (table, bool) {
 	var t table
 	lines, _ := contentRows(b)
 	for _, l := range lines {
+		if onlyIPs(l.text) {
+			cells := t.rows[len(t.rows)-1].cells
+			cells[len(cells)-1] += "," + l.text
+			continue
+		}
 		key, value, ok := strings.Cut(l.text, ":")
 		if !ok || strings.ContainsFunc(key, unicode.IsLower) {
 			return table{}, false
@@ -155,53 +186,4 @@ func splitRecords(b block) (table, bool) {
 		}
 	}
 	return t, true
-}
-
-func (f *file) readTable(b block, t table) error {
-	switch {
-	case t.has("NAME", "STATUS", "AGE", "VERSION"), t.has("NAME", "STATUS", "ROLES"), t.has("NAME", "INTERNAL IP") && isKubectl(b):
-		return f.readNodeTable(t)
-	case t.has("NAME", "READY", "STATUS", "RESTARTS"):
-		return f.readPodTable(t)
-	}
-	out := &provider.Table{Columns: t.columns}
-	var broken error
-	for _, r := range t.rows {
-		if r.cells == nil {
-			if broken == nil {
-				broken = at(r.line, errors.New("this line does not fit the columns of the table above it; export the list as JSON instead"))
-			}
-			continue
-		}
-		cells := make(map[string]string, len(r.cells))
-		for i, c := range r.cells {
-			cells[t.columns[i]] = c
-		}
-		out.Rows = append(out.Rows, cells)
-	}
-	claimed, err := f.readCloud(provider.Export{Table: out})
-	switch {
-	case err != nil:
-		return err
-	case !claimed:
-		return f.offerText(b, errors.New("this is not a table that ipctl knows; "+expected))
-	case t.cut:
-		for _, subject := range f.lists[len(f.lists)-1].Covers {
-			f.listing(subject).cut = true
-		}
-	}
-	return broken
-}
-
-// isKubectl tells kubectl's INTERNAL-IP from the INTERNAL_IP of a cloud's server list.
-func isKubectl(b block) bool {
-	head, _, _ := strings.Cut(string(b.text[:min(len(b.text), 1024)]), "\n")
-	return strings.Contains(head, "INTERNAL-IP")
-}
-
-// noteTable records that a kubectl table lists subject.
-func (f *file) noteTable(subject inventory.Subject, t table) {
-	f.documents++
-	l := f.listing(subject)
-	l.cut = l.cut || t.cut
 }

@@ -16,6 +16,8 @@ type Export struct {
 	// Keys are those of the top object, or of the first element of the top array.
 	Keys  []string
 	Table *Table
+	// Box is the lines of a drawn table, for a CLI that nests one in another. If no cloud takes them, they come again as a Table.
+	Box []string
 }
 
 // Has reports whether Keys holds all of keys.

@@ -75,7 +75,7 @@ func drawMatches(p page, r *Report, wide bool) {
 			if !ok {
 				return []string{m.Address, "-", m.Pool, "-", "-", m.Verdict}
 			}
-			return []string{a.text(), a.Zone, m.Pool, commas(text.Pairs(a.Tags)), a.heldBy(), m.Verdict}
+			return []string{a.text(), a.Zone, m.Pool, r.tags(a), a.heldBy(), m.Verdict}
 		}).narrowed(wide))
 	}
 }

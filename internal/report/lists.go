@@ -15,7 +15,7 @@ func tableOf(r *Report, view View) *table {
 	case ViewNodes:
 		return nodeTable(r)
 	case ViewAddresses:
-		return addressTable(r.Addresses)
+		return addressTable(r, r.Addresses)
 	case ViewServers:
 		return serverTable(r)
 	case ViewPools:
@@ -31,7 +31,7 @@ func tableOf(r *Report, view View) *table {
 	}
 	t, loose := joinTable(r)
 	for _, a := range loose {
-		t.add(joinRow(Node{Pools: []string{a.Pool}, Server: a.Holder}, a)...)
+		t.add(r.joinRow(Node{Pools: []string{a.Pool}, Server: a.Holder}, a)...)
 	}
 	return t
 }
@@ -45,7 +45,7 @@ func drawOverview(p page, r *Report, wide bool) {
 		} else {
 			p.heading("Addresses on no node:")
 		}
-		p.table(addressTable(loose).narrowed(wide).keep(func(c column) bool { return c.name != "NODE" }))
+		p.table(addressTable(r, loose).narrowed(wide).keep(func(c column) bool { return c.name != "NODE" }))
 	}
 	if len(r.Servers) > 0 {
 		p.heading("Servers:")
@@ -65,26 +65,33 @@ func joinTable(r *Report) (*table, []Address) {
 	known, shown := r.addressesByText(), map[netip.Addr]bool{}
 	for _, n := range r.Nodes {
 		if len(n.Addresses) == 0 {
-			t.add(joinRow(n, Address{})...)
+			t.add(r.joinRow(n, Address{})...)
 		}
 		for _, ip := range n.Addresses {
 			a := known[ip.String()]
 			a.IP, shown[ip] = ip, true
-			t.add(joinRow(n, a)...)
+			t.add(r.joinRow(n, a)...)
 		}
 	}
 	return t, slices.DeleteFunc(slices.Clone(r.Addresses), func(a Address) bool { return shown[a.IP] || a.Node != "" })
 }
 
-func joinRow(n Node, a Address) []string {
+func (r *Report) joinRow(n Node, a Address) []string {
 	server := n.Server
 	if server != "" && n.MatchedBy != "" && n.MatchedBy != byProviderID {
 		server += " (by " + n.MatchedBy + ")"
 	}
 	return []string{
 		n.Name, n.Status, n.Zone, commas(n.Pools), server, a.text(), a.Zone,
-		value(n.Outbound), values(n.PodCIDRs), a.ID, commas(text.Pairs(a.Tags)),
+		value(n.Outbound), values(n.PodCIDRs), a.ID, r.tags(a),
 	}
+}
+
+func (r *Report) tags(a Address) string {
+	if r.Unread.Tags && len(a.Tags) == 0 && a.IP.IsValid() {
+		return unknown
+	}
+	return commas(text.Pairs(a.Tags))
 }
 
 // byProviderID is the usual MatchedBy, which needs no evidence.
@@ -126,7 +133,7 @@ func nodeTable(r *Report) *table {
 	return t
 }
 
-func addressTable(addresses []Address) *table {
+func addressTable(r *Report, addresses []Address) *table {
 	t := &table{columns: []column{
 		{name: "ADDRESS"}, {name: "STATUS"}, {name: "KIND", spill: 2}, {name: "ZONE"}, {name: "POOL", spill: 1},
 		{name: "HELD BY", narrow: true, spill: 3}, {name: "NODE", wide: true, spill: 3}, {name: "HOLDER", wide: true, spill: 5},
@@ -134,7 +141,7 @@ func addressTable(addresses []Address) *table {
 		{name: "TAGS", prose: true, spill: 4},
 	}}
 	for _, a := range addresses {
-		t.add(a.text(), a.Status, a.Kind, a.Zone, a.Pool, a.heldBy(), a.Node, a.Holder, a.Name, a.ID, a.Reverse, commas(text.Pairs(a.Tags)))
+		t.add(a.text(), a.Status, a.Kind, a.Zone, a.Pool, a.heldBy(), a.Node, a.Holder, a.Name, a.ID, a.Reverse, r.tags(a))
 	}
 	return t
 }

@@ -45,7 +45,7 @@ type Report struct {
 }
 
 // Unread says which lists are missing, in whole or in part.
-type Unread struct{ Nodes, Addresses, Servers bool }
+type Unread struct{ Nodes, Addresses, Servers, Tags bool }
 
 // Server is one machine of the cloud, in the cluster or not.
 type Server struct {

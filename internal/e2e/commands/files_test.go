@@ -68,6 +68,12 @@ func TestWhatAFileCannotTellIsNotChecked(t *testing.T) {
 	equal(t, "nodes whose address is unknown in\n"+string(out), strings.Count(string(out), "<unknown>"), 4)
 }
 
+func TestTagsThatATableHidesAreUnknown(t *testing.T) {
+	u := suite.User(t)
+	table := u.WriteFile("ips.txt", "ID   IP            HOME   SERVER\n7    203.0.113.1   fsn1   -\n")
+	contains(t, u.Expect(0, "list", "addresses", "-f", table).Stdout, "<unknown>")
+}
+
 // troubled fills a site with private-looking names, work to do and several faults.
 func troubled(s *harness.Site) {
 	served(s, "acme-one", "203.0.113.11", "acmerole=acmegress")

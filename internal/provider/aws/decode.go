@@ -19,33 +19,53 @@ type savedInstance struct {
 	InstanceID, PrivateIPAddress, PublicIPAddress *string
 
 	Placement         *types.Placement
-	State             *struct{ Name types.InstanceStateName }
+	State             *savedState
 	Tags              []types.Tag
-	NetworkInterfaces []struct {
-		NetworkInterfaceID, PrivateIPAddress *string
-
-		Association        *types.InstanceNetworkInterfaceAssociation
-		PrivateIPAddresses []types.InstancePrivateIpAddress
-		Attachment         *struct{ DeviceIndex, NetworkCardIndex *int32 }
-	}
+	NetworkInterfaces []savedInterface
 }
 
+type savedState struct{ Name types.InstanceStateName }
+
+type savedInterface struct {
+	NetworkInterfaceID, PrivateIPAddress *string
+
+	Association        *types.InstanceNetworkInterfaceAssociation
+	PrivateIPAddresses []types.InstancePrivateIpAddress
+	Attachment         *savedAttachment
+}
+
+type savedAttachment struct{ DeviceIndex, NetworkCardIndex *int32 }
+
 type savedReservation struct{ Instances []savedInstance }
+
+// savedPage is one answer. --output yaml-stream prints a list of them.
+type savedPage struct {
+	Addresses    []types.Address
+	Reservations []savedReservation
+	NextToken    string
+}
+
+func joinPages(doc []byte) (all savedPage, err error) {
+	pages, err := oneOrMany[savedPage](doc)
+	for _, p := range pages {
+		all = savedPage{append(all.Addresses, p.Addresses...), append(all.Reservations, p.Reservations...), p.NextToken}
+	}
+	return all, err
+}
 
 // Decode reads what describe-addresses and describe-instances print: whole, or cut
 // down with --query to a list or a single object.
 func (Driver) Decode(e provider.Export) (decoded provider.Decoded, err error) {
 	switch {
+	case e.Box != nil:
+		return decodeTable(e.Box)
 	case e.Has("Addresses"):
-		var doc struct{ Addresses []types.Address }
-		err = json.Unmarshal(e.JSON, &doc)
+		var doc savedPage
+		doc, err = joinPages(e.JSON)
 		decoded = decodeAddresses(doc.Addresses, true)
 	case e.Has("Reservations"):
-		var doc struct {
-			Reservations []savedReservation
-			NextToken    string
-		}
-		err = json.Unmarshal(e.JSON, &doc)
+		var doc savedPage
+		doc, err = joinPages(e.JSON)
 		decoded = decodeInstances(flatten(doc.Reservations), true)
 		decoded.Page = &provider.Page{More: doc.NextToken != ""}
 	case e.Has("ReservationId", "Instances"):

@@ -57,7 +57,9 @@ func instanceRow(row map[string]string) *compute.Instance {
 	}
 	for _, ip := range list("EXTERNAL IP") {
 		if strings.Contains(ip, ":") {
-			first.Ipv6AccessConfigs = append(first.Ipv6AccessConfigs, &compute.AccessConfig{ExternalIpv6: ip})
+			ip, length, _ := strings.Cut(ip, "/")
+			bits, _ := strconv.ParseInt(length, 10, 64)
+			first.Ipv6AccessConfigs = append(first.Ipv6AccessConfigs, &compute.AccessConfig{ExternalIpv6: ip, ExternalIpv6PrefixLength: bits})
 		} else {
 			first.AccessConfigs = append(first.AccessConfigs, &compute.AccessConfig{NatIP: ip})
 		}

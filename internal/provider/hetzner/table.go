@@ -13,7 +13,7 @@ func decodeTable(t *provider.Table) (provider.Decoded, error) {
 	var l lists
 	var kind collection
 	switch {
-	case t.Has("IP", "HOME"), t.Has("IP", "SERVER", "DNS"):
+	case t.Has("IP", "HOME"), t.Has("IP", "SERVER"):
 		kind, l.floating = floatingIPs, fromRows(t, row.floatingIP)
 	case t.Has("IP", "ASSIGNEE"):
 		kind, l.primaries = primaryIPs, fromRows(t, row.primaryIP)

@@ -76,6 +76,9 @@ type document struct {
 }
 
 func readDocument(e provider.Export) (doc document, err error) {
+	if e.Table != nil {
+		return readTable(e.Table)
+	}
 	body := bytes.TrimSpace(e.JSON)
 	wrapped := e.Has("data") && !e.Has("kind") && bytes.HasPrefix(body, []byte("{"))
 	// Every type that ipctl reads has a compartment.
