@@ -26,6 +26,13 @@ type wireServer struct {
 	PublicIPs         []wireServerIP `json:"public_ips"`
 	PrivateIP         *string        `json:"private_ip"`
 	PrivateNICs       []wireNIC      `json:"private_nics"`
+	SecurityGroup     wireGroup      `json:"security_group"`
+}
+
+// wireGroup is on every server; scw crashes on one without it.
+type wireGroup struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
 }
 
 type wireServerIP struct {
@@ -130,6 +137,7 @@ func (api *API) wireServer(s *cloudsim.Server, held []*cloudsim.Address) wireSer
 		Project: projectOf(s.Options), Zone: s.Zone, State: stateOf(s), Tags: []string{},
 		DynamicIPRequired: api.dynamicRequired(s), RoutedIPEnabled: true,
 		PublicIPs: api.publicIPs(s, held), PrivateNICs: []wireNIC{{ID: nicID(s), ServerID: ID(s.Serial)}},
+		SecurityGroup: wireGroup{ID: ID(0), Name: "Default security group"},
 	}
 	if cluster := s.Options[OptionKapsule]; cluster != "" {
 		server.Tags = []string{"kapsule=" + cluster, "managed=true"}
