@@ -3,6 +3,7 @@ package aws_test
 import (
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -88,5 +89,42 @@ func TestACABundleAndAWrappedTransportWorkTogether(t *testing.T) {
 	r.Reserve("203.0.113.1")
 	if len(r.Observe().Addresses) != 1 || !wrapped {
 		t.Errorf("wrapped %t", wrapped)
+	}
+}
+
+// A pod on EKS has no key: it trades its token at STS (IRSA), or with the Pod Identity agent.
+func TestTheCredentialsOfAPod(t *testing.T) {
+	for _, irsa := range []bool{true, false} {
+		r := newRig(t)
+		id, secret, token := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"), filepath.Join(t.TempDir(), "token")
+		if err := os.WriteFile(token, []byte("jwt"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, q *http.Request) {
+			switch {
+			case q.FormValue("WebIdentityToken") == "jwt":
+				fmt.Fprintf(w, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
+					<AccessKeyId>%s</AccessKeyId><SecretAccessKey>%s</SecretAccessKey><SessionToken>s</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>
+					</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`, id, secret)
+			case q.Header.Get("Authorization") == "jwt":
+				fmt.Fprintf(w, `{"AccessKeyId": %q, "SecretAccessKey": %q, "Token": "s", "Expiration": "2999-01-01T00:00:00Z"}`, id, secret)
+			default:
+				w.WriteHeader(http.StatusForbidden)
+			}
+		}))
+		t.Cleanup(issuer.Close)
+		env := options{"CONTAINER_CREDENTIALS_FULL_URI": issuer.URL, "CONTAINER_AUTHORIZATION_TOKEN_FILE": token}
+		if irsa {
+			env = options{"ENDPOINT_URL_STS": issuer.URL, "WEB_IDENTITY_TOKEN_FILE": token, "ROLE_ARN": "arn:aws:iam::111122223333:role/ipctl"}
+		}
+		env["ACCESS_KEY_ID"], env["SECRET_ACCESS_KEY"] = "", ""
+		for name, value := range env {
+			t.Setenv("AWS_"+name, value)
+		}
+		r.Reconnect(provider.Settings{})
+		r.Reserve("203.0.113.1")
+		if len(r.Observe().Addresses) != 1 || !r.Driver.HasCredentials() {
+			t.Errorf("with %v the credentials were not used, or not seen", env)
+		}
 	}
 }

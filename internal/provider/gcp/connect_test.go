@@ -140,3 +140,39 @@ func TestDefaultCredentialsFromAFile(t *testing.T) {
 		}
 	}
 }
+
+// toSimulator sends every request to a simulator, whatever host it names.
+type toSimulator struct{ host string }
+
+func (s toSimulator) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.URL.Scheme, r.URL.Host = "http", s.host
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+// On GKE a pod has neither token nor file, only Workload Identity.
+func TestCredentialsFromAMetadataServer(t *testing.T) {
+	for _, bound := range []bool{true, false} {
+		r := newRig(t)
+		s, simulator := r.Locate(r.node("node")), toSimulator{os.Getenv("GCE_METADATA_HOST")}
+		metadata := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, q *http.Request) {
+			if !bound || !strings.HasSuffix(q.URL.Path, "/service-accounts/default/token") || q.Header.Get("Metadata-Flavor") != "Google" {
+				http.NotFound(w, q)
+				return
+			}
+			_, _ = io.WriteString(w, `{"access_token":"`+gcpsim.Token+`","token_type":"Bearer","expires_in":3600}`)
+		}))
+		t.Cleanup(metadata.Close)
+		t.Setenv("GCE_METADATA_HOST", metadata.Listener.Addr().String())
+		for _, name := range []string{envToken, envEndpoint, "CLOUDSDK_API_ENDPOINT_OVERRIDES_CLOUDRESOURCEMANAGER"} {
+			t.Setenv(name, "")
+		}
+		t.Setenv("GOOGLE_AUTH_TRUST_BOUNDARY_ENABLED", "false")
+		r.Reconnect(provider.Settings{Wrap: func(http.RoundTripper) http.RoundTripper { return simulator }})
+		if _, err := r.Provider.Server(t.Context(), s); !bound {
+			wantError(t, err, provider.ErrCredentials, "no access token")
+		} else if err != nil {
+			t.Error(err)
+		}
+	}
+}
