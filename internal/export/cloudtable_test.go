@@ -151,7 +151,9 @@ func TestAnOCITableReadsLikeJSON(t *testing.T) {
 		 "defined-tags": {"Ops": {"Team": "web"}}, "freeform-tags": {"role": "it's"}},
 		{"id": "ocid1.publicip.oc1.phx.b", "ip-address": "203.0.113.2", "lifecycle-state": "ASSIGNED", `+common+`,
 		 "assigned-entity-id": "ocid1.privateip.oc1.phx.p"}]}`).Cloud)
-	if _, err := try(strings.Replace(ociTable, "'web'", `'a\nb'`, 1)); err == nil || !strings.Contains(err.Error(), "tags in row 1") {
-		t.Errorf("an escape in a tag gave %v", err)
+	for from, to := range map[string]string{"'web'": `'a\nb'`, "'": "’"} {
+		if _, err := try(strings.ReplaceAll(ociTable, from, to)); err == nil || !strings.Contains(err.Error(), "tags in row 1") {
+			t.Errorf("%s in a tag gave %v", to, err)
+		}
 	}
 }

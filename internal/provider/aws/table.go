@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	errCutBox  = errors.New("a line is cut, or the title above it is missing")
+	errCutBox  = errors.New("a line is cut or edited, or the title above it is missing")
 	errQueried = errors.New("it was made with --query, which may leave out tags and holders")
 )
 

@@ -38,7 +38,12 @@ func readTable(t *provider.Table) (document, error) {
 	return doc, nil
 }
 
-// readDict reads a Python dict of strings, which is YAML as long as nothing in it is escaped.
+// readDict reads a Python dict of strings, which is YAML as long as nothing in it is
+// escaped. Quotes that an editor has curled would be taken for part of the text.
 func readDict[V any](cell *string, into *map[string]V) bool {
-	return cell == nil || !strings.ContainsRune(*cell, '\\') && yaml.Unmarshal([]byte(*cell), into) == nil
+	if cell == nil {
+		return true
+	}
+	quoted := *cell == "{}" || strings.HasPrefix(*cell, "{'") || strings.HasPrefix(*cell, `{"`)
+	return quoted && !strings.ContainsRune(*cell, '\\') && yaml.Unmarshal([]byte(*cell), into) == nil
 }
