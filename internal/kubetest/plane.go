@@ -42,13 +42,16 @@ type ControlPlane struct {
 	users sync.Mutex
 }
 
+// silenceEnvtest runs once, because planes start side by side and the setter is not safe for that.
+var silenceEnvtest = sync.OnceFunc(func() { log.SetLogger(klog.Logger{}.WithSink(log.NullLogSink{})) })
+
 // Start runs a control plane from the binaries in KUBEBUILDER_ASSETS, or else in the repository's .tools/bin.
 func Start() (*ControlPlane, error) {
 	assets, err := Assets()
 	if err != nil {
 		return nil, err
 	}
-	log.SetLogger(klog.Logger{}.WithSink(log.NullLogSink{}))
+	silenceEnvtest()
 	p := &ControlPlane{env: environment(assets)}
 	if p.dir, err = os.MkdirTemp("", "ipctl-kubetest-"); err != nil {
 		return nil, err

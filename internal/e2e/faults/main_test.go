@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/ipctl/ipctl/internal/cloudsim/sims"
+	"github.com/ipctl/ipctl/internal/cluster"
 	"github.com/ipctl/ipctl/internal/e2e/harness"
 	"github.com/ipctl/ipctl/internal/kubetest"
 )
@@ -37,6 +38,10 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer plane.Stop()
+	// The first connection sets client-go's logger, which no request may be reading then.
+	if _, err = cluster.Connect(cluster.Options{Kubeconfig: plane.Kubeconfig}); err != nil {
+		panic(err)
+	}
 	dir, err := os.MkdirTemp("", "ipctl-faults")
 	if err != nil {
 		panic(err)

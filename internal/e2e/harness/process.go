@@ -45,7 +45,12 @@ func (u *User) Start(args ...string) *Process {
 	}()
 	u.T.Cleanup(func() {
 		_ = p.Cmd.Process.Kill()
-		if result := p.Wait(); u.T.Failed() {
+		result := p.Wait()
+		// A binary built with -race tells of a race by its exit code only if it is not killed.
+		if strings.Contains(result.Stderr, "WARNING: DATA RACE") {
+			u.T.Error("ipctl has a data race")
+		}
+		if u.T.Failed() {
 			u.T.Logf("ipctl %s: %s", strings.Join(args, " "), result)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -181,17 +182,19 @@ func neverResends(r *Rig) {
 	a := r.Reserve("203.0.113.1")
 	outsider := r.AddServer(cloudsim.Server{Name: "outsider"})
 	change := r.Change(provider.Attach, a, r.vacant("node", a.IP))
-	writes := 0
+	var sent atomic.Int32
 	r.Inject(func(q cloudsim.Request) cloudsim.Fault {
 		if !q.Write {
 			return cloudsim.Fault{}
 		}
-		if writes++; writes == 2 {
+		nth := sent.Add(1)
+		if nth == 2 {
 			r.Attach(a, outsider)
 		}
-		return cloudsim.Fault{LoseResponse: writes == 1}
+		return cloudsim.Fault{LoseResponse: nth == 1}
 	})
 	err := r.Provider.Apply(r.T.Context(), change)
+	writes := sent.Load()
 	r.check(writes == 1 || r.Holder(a) == "outsider", "a second write took the address from its new holder")
 	r.check(writes > 1 || !provider.Definite(err), "a lost answer was reported as a refusal: %v", err)
 }
