@@ -286,9 +286,12 @@ func TestInterruptAndTimeoutEndAWaitForInput(t *testing.T) {
 			u.Must(err)
 			u.Must(cmd.Process.Signal(signal))
 		}
-		exited := make(chan error, 1)
-		go func() { exited <- cmd.Wait() }()
+		exited := make(chan int, 1)
+		go func() {
+			_ = cmd.Wait() // the exit code is in ProcessState
+			exited <- cmd.ProcessState.ExitCode()
+		}()
 		u.Eventually("ipctl exits", func() bool { return len(exited) > 0 })
-		equal(t, "exit", cmd.ProcessState.ExitCode(), want)
+		equal(t, "exit", <-exited, want)
 	}
 }
