@@ -2,7 +2,6 @@ package export_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -73,7 +72,7 @@ func TestTablesOfOtherCLIs(t *testing.T) {
 }
 
 func TestACutTableIsNoWholeList(t *testing.T) {
-	for _, input := range []string{gcloudTable + "...\n", awsSample(t, "aws-table.txt") + "...\n"} {
+	for _, input := range []string{gcloudTable + "...\n", testdata(t, "aws-table.txt") + "...\n"} {
 		if !read(t, input).Cloud.Gaps.Has(inventory.SubjectAddresses) {
 			t.Errorf("the addresses count as complete in\n%s", input)
 		}
@@ -106,17 +105,8 @@ func TestHcloudColumnsOfOnesOwnChoice(t *testing.T) {
 }
 
 // The AWS samples are what AWS CLI 2.36 printed for the sandbox's addresses and one of its instances.
-func awsSample(t testing.TB, name string) string {
-	t.Helper()
-	data, err := os.ReadFile("testdata/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
-
 func TestAWSTablesAndStreamsReadLikeJSON(t *testing.T) {
-	whole, table := awsSample(t, "aws.json"), awsSample(t, "aws-table.txt")
+	whole, table := testdata(t, "aws.json"), testdata(t, "aws-table.txt")
 	want := read(t, whole).Cloud
 	if len(want.Addresses) != 5 || len(want.Servers) != 1 || want.Addresses[4].Tags["use"] != "ingress" {
 		t.Fatalf("%+v", want)

@@ -240,7 +240,7 @@ func FuzzRead(f *testing.F) {
 	for _, sample := range samples(f) {
 		f.Add(sample)
 	}
-	for _, seed := range []string{labelled, ociTable, awsSample(f, "aws-table.txt"), "NAME: a\nADDRESS: b\n", "+--+\n| NAME | ID |\n| a | 1 |\n", "a: &a {<<: [*a]}", "```\n[]\n```", "\x1b["} {
+	for _, seed := range []string{labelled, ociTable, testdata(f, "aws-table.txt"), "NAME: a\nADDRESS: b\n", "+--+\n| NAME | ID |\n| a | 1 |\n", "a: &a {<<: [*a]}", "```\n[]\n```", "\x1b["} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, input string) {

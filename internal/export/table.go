@@ -97,6 +97,9 @@ func splitTable(b block) table {
 	return t
 }
 
+// maxCell bounds a cell that runs over several lines, as each of them copies it.
+const maxCell = 4096
+
 // onlyIPs recognises the further line of a cell that lists an IP of each family.
 func onlyIPs(line string) bool {
 	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == ' ' || r == ',' }) {
@@ -110,10 +113,13 @@ func onlyIPs(line string) bool {
 
 // continueRow adds cells to those of the last row, unless they start a row of their own.
 func (t *table) continueRow(cells []string) bool {
-	if len(t.rows) == 0 || len(cells) == 0 || cells[0] != "" || len(t.rows[len(t.rows)-1].cells) != len(cells) {
+	if len(t.rows) == 0 || len(cells) == 0 || cells[0] != "" {
 		return false
 	}
 	last := t.rows[len(t.rows)-1].cells
+	if len(last) != len(cells) || slices.ContainsFunc(last, func(cell string) bool { return len(cell) > maxCell }) {
+		return false
+	}
 	for i, cell := range cells {
 		last[i] = strings.Trim(last[i]+","+cell, ",")
 	}
@@ -164,7 +170,9 @@ func splitRecords(b block) (table, bool) {
 	for _, l := range lines {
 		if onlyIPs(l.text) {
 			cells := t.rows[len(t.rows)-1].cells
-			cells[len(cells)-1] += "," + l.text
+			if cells[len(cells)-1] += "," + l.text; len(cells[len(cells)-1]) > maxCell {
+				return table{}, false
+			}
 			continue
 		}
 		key, value, ok := strings.Cut(l.text, ":")
