@@ -40,7 +40,15 @@ func (s *Suite) Main(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	s.dir, s.binary, s.stop = dir, sync.OnceValues(s.build), func() {}
+	s.dir, s.binary = dir, sync.OnceValues(s.build)
+	s.startPlaneOnFirstUse()
+	defer os.RemoveAll(dir)
+	defer func() { s.stop() }()
+	m.Run()
+}
+
+func (s *Suite) startPlaneOnFirstUse() {
+	s.stop = func() {}
 	s.plane = sync.OnceValues(func() (*kubetest.ControlPlane, error) {
 		plane, err := kubetest.Start()
 		if err == nil {
@@ -48,9 +56,6 @@ func (s *Suite) Main(m *testing.M) {
 		}
 		return plane, err
 	})
-	defer os.RemoveAll(dir)
-	defer func() { s.stop() }()
-	m.Run()
 }
 
 // Root is the top of the repository.

@@ -3,10 +3,7 @@ package harness
 import (
 	"flag"
 	"strconv"
-	"sync"
 	"testing"
-
-	"github.com/ipctl/ipctl/internal/kubetest"
 )
 
 // Lanes is a Suite with several control planes, for tests that spend their time waiting.
@@ -22,14 +19,8 @@ func (l *Lanes) Main(m *testing.M, n int) {
 	}
 	l.free = make(chan *Suite, n)
 	for range n {
-		lane := &Suite{binary: func() (string, error) { return l.binary() }, stop: func() {}}
-		lane.plane = sync.OnceValues(func() (*kubetest.ControlPlane, error) {
-			plane, err := kubetest.Start()
-			if err == nil {
-				lane.stop = plane.Stop
-			}
-			return plane, err
-		})
+		lane := &Suite{binary: func() (string, error) { return l.binary() }}
+		lane.startPlaneOnFirstUse()
 		defer func() { lane.stop() }()
 		l.free <- lane
 	}

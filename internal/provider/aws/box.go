@@ -45,7 +45,6 @@ func readBoxes(lines []string) ([]*section, error) {
 		depth := len(line) - len(inner)
 		inner = strings.TrimSuffix(inner, line[:depth])
 		switch {
-		case line == "":
 		case strings.Trim(line, "|+-") == "":
 			b.ruled = true
 		case depth == 0 || depth > len(b.open) || !strings.HasSuffix(line, line[:depth]):

@@ -1,8 +1,6 @@
 package aws
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"net/netip"
 
@@ -46,7 +44,7 @@ type savedPage struct {
 }
 
 func joinPages(doc []byte) (all savedPage, err error) {
-	pages, err := oneOrMany[savedPage](doc)
+	pages, err := provider.OneOrMany[savedPage](doc)
 	for _, p := range pages {
 		all = savedPage{append(all.Addresses, p.Addresses...), append(all.Reservations, p.Reservations...), p.NextToken}
 	}
@@ -70,16 +68,16 @@ func (Driver) Decode(e provider.Export) (decoded provider.Decoded, err error) {
 		decoded.Page = &provider.Page{More: doc.NextToken != ""}
 	case e.Has("ReservationId", "Instances"):
 		var list []savedReservation
-		list, err = oneOrMany[savedReservation](e.JSON)
-		decoded = decodeInstances(flatten(list), isArray(e.JSON))
+		list, err = provider.OneOrMany[savedReservation](e.JSON)
+		decoded = decodeInstances(flatten(list), provider.IsArray(e.JSON))
 	case e.Has("AllocationId", "Domain"), e.Has("AllocationId", "PublicIp"):
 		var list []types.Address
-		list, err = oneOrMany[types.Address](e.JSON)
-		decoded = decodeAddresses(list, isArray(e.JSON))
+		list, err = provider.OneOrMany[types.Address](e.JSON)
+		decoded = decodeAddresses(list, provider.IsArray(e.JSON))
 	case e.Has("InstanceId", "Placement"):
 		var list []savedInstance
-		list, err = oneOrMany[savedInstance](e.JSON)
-		decoded = decodeInstances(list, isArray(e.JSON))
+		list, err = provider.OneOrMany[savedInstance](e.JSON)
+		decoded = decodeInstances(list, provider.IsArray(e.JSON))
 	default:
 		return provider.Decoded{}, provider.ErrForeign
 	}
@@ -87,18 +85,6 @@ func (Driver) Decode(e provider.Export) (decoded provider.Decoded, err error) {
 		return provider.Decoded{}, fmt.Errorf("reading the output of aws ec2: %w", err)
 	}
 	return decoded, nil
-}
-
-func isArray(doc []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(doc), []byte("[")) }
-
-func oneOrMany[T any](doc []byte) (list []T, err error) {
-	if isArray(doc) {
-		err = json.Unmarshal(doc, &list)
-		return list, err
-	}
-	list = make([]T, 1)
-	err = json.Unmarshal(doc, &list[0])
-	return list, err
 }
 
 func flatten(reservations []savedReservation) (list []savedInstance) {

@@ -142,19 +142,19 @@ func TestDefaultCredentialsFromAFile(t *testing.T) {
 }
 
 // toSimulator sends every request to a simulator, whatever host it names.
-type toSimulator struct{ host string }
-
-func (s toSimulator) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.URL.Scheme, r.URL.Host = "http", s.host
-	return http.DefaultTransport.RoundTrip(r)
+func toSimulator(host string) roundTripper {
+	return func(r *http.Request) (*http.Response, error) {
+		r = r.Clone(r.Context())
+		r.URL.Scheme, r.URL.Host = "http", host
+		return http.DefaultTransport.RoundTrip(r)
+	}
 }
 
 // On GKE a pod has neither token nor file, only Workload Identity.
 func TestCredentialsFromAMetadataServer(t *testing.T) {
 	for _, bound := range []bool{true, false} {
 		r := newRig(t)
-		s, simulator := r.Locate(r.node("node")), toSimulator{os.Getenv("GCE_METADATA_HOST")}
+		s, simulator := r.Locate(r.node("node")), toSimulator(os.Getenv("GCE_METADATA_HOST"))
 		metadata := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, q *http.Request) {
 			if !bound || !strings.HasSuffix(q.URL.Path, "/service-accounts/default/token") || q.Header.Get("Metadata-Flavor") != "Google" {
 				http.NotFound(w, q)

@@ -30,10 +30,7 @@ func (r rig) lack(permissions ...string) {
 
 func (r rig) reconnect(scope provider.Scope) {
 	r.T.Helper()
-	var err error
-	if r.Provider, err = r.Driver.Connect(r.T.Context(), provider.Settings{Scope: scope}); err != nil {
-		r.T.Fatal(err)
-	}
+	r.Reconnect(provider.Settings{Scope: scope})
 }
 
 func (r rig) node(name string) *cloudsim.Server { return r.AddServer(cloudsim.Server{Name: name}) }

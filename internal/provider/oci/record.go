@@ -96,11 +96,9 @@ func readDocument(e provider.Export) (doc document, err error) {
 		}
 		body, doc.page = wrapper.Data, &provider.Page{More: str(wrapper.Next) != ""}
 	}
-	if doc.isList = bytes.HasPrefix(body, []byte("[")); doc.isList {
-		err = json.Unmarshal(body, &doc.records)
-		return doc, err
+	if doc.isList = provider.IsArray(body); !doc.isList {
+		doc.page = nil
 	}
-	doc.records, doc.page = make([]record, 1), nil
-	err = json.Unmarshal(body, &doc.records[0])
+	doc.records, err = provider.OneOrMany[record](body)
 	return doc, err
 }

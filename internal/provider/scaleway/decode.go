@@ -20,11 +20,11 @@ func (Driver) Decode(e provider.Export) (provider.Decoded, error) {
 	}
 	if isServer(e) {
 		records, err := decodeRecords[serverRecord](e.JSON)
-		return fromServers(records, isArray(e.JSON)), err
+		return fromServers(records, provider.IsArray(e.JSON)), err
 	}
 	if kind, ok := addressKind(e); ok {
 		records, err := decodeRecords[ipRecord](e.JSON)
-		return fromIPs(records, kind, isArray(e.JSON)), err
+		return fromIPs(records, kind, provider.IsArray(e.JSON)), err
 	}
 	return decodeEnvelope(e)
 }
@@ -48,16 +48,9 @@ func addressKind(e provider.Export) (inventory.Kind, bool) {
 	return "", false
 }
 
-func isArray(data []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) }
-
 // decodeRecords reads an array of records, or a single one.
 func decodeRecords[T keyed](data []byte) (records []T, err error) {
-	if isArray(data) {
-		err = json.Unmarshal(data, &records)
-	} else {
-		records = make([]T, 1)
-		err = json.Unmarshal(data, &records[0])
-	}
+	records, err = provider.OneOrMany[T](data)
 	if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) {
 		return nil, fmt.Errorf("in scw's output, the field %q cannot be a JSON %s", wrong.Field, wrong.Value)
 	}
@@ -99,7 +92,7 @@ func decodeEnvelope(e provider.Export) (provider.Decoded, error) {
 	default:
 		decoded = fromIPs(nil, inventory.KindLoadBalancer, true)
 	}
-	if isArray(inner.JSON) {
+	if provider.IsArray(inner.JSON) {
 		decoded.Page = &provider.Page{}
 		if json.Unmarshal(envelope["total_count"], &decoded.Page.Total) != nil {
 			warnIfFull(&decoded)
@@ -111,7 +104,7 @@ func decodeEnvelope(e provider.Export) (provider.Decoded, error) {
 // firstRecord is the object itself, or the first of an array; empty is set for [].
 func firstRecord(data []byte) (first map[string]json.RawMessage, empty bool) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
-	if isArray(data) {
+	if provider.IsArray(data) {
 		if _, err := decoder.Token(); err == nil && !decoder.More() {
 			return nil, true
 		}
